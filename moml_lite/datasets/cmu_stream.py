@@ -13,7 +13,7 @@ from moml_lite.datasets.base import Dataset, Take
 from moml_lite.datasets.cache import cached, code_fingerprint
 from moml_lite.datasets.files import Files, data_folder, read_table
 from moml_lite.motion import BODY, Body, Motion, centre_and_face, kinematics, to_motion
-from moml_lite.motion.readers import amc, asf
+from moml_lite.motion.io import amc, asf
 
 NAME = "cmu-stream"
 FPS = 25

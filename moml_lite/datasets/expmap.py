@@ -7,8 +7,8 @@ import numpy as np
 
 from moml_lite.datasets.files import read_table
 from moml_lite.motion import Skeleton
-from moml_lite.motion.readers.files import check_values, open_lines, reading
-from moml_lite.motion.readers.limits import check_size
+from moml_lite.motion.io.files import check_values, open_lines, reading
+from moml_lite.motion.io.limits import check_size
 
 SEPARATORS = str.maketrans(",;", "  ")
 

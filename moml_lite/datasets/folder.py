@@ -14,11 +14,11 @@ from moml_lite.datasets.files import sha256
 from moml_lite.datasets.layout import listing
 from moml_lite.datasets.splitting import assign_splits, split_folder
 from moml_lite.motion import BODY, Body, Motion, Skeleton, prepare, read_motion
-from moml_lite.motion.calibration import centre_and_hips
-from moml_lite.motion.joint_map import map_joints
+from moml_lite.motion.io import SUFFIXES
 from moml_lite.motion.motion import checked_fps
-from moml_lite.motion.placement import Joints
-from moml_lite.motion.readers import SUFFIXES
+from moml_lite.motion.rigs.calibration import centre_and_hips
+from moml_lite.motion.rigs.joint_map import map_joints
+from moml_lite.motion.rigs.placement import Joints
 
 
 def folder_dataset(

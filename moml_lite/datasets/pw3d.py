@@ -10,7 +10,7 @@ from moml_lite.datasets.base import SPLITS, Dataset, Take
 from moml_lite.datasets.layout import find_layout, shortfall
 from moml_lite.datasets.pickles import load_plain, numbers
 from moml_lite.motion import KEYPOINT_SETS, Body, Skeleton
-from moml_lite.motion.readers.files import reading
+from moml_lite.motion.io.files import reading
 
 NAME = "3dpw"
 FPS = 30

@@ -1,16 +1,16 @@
 """Skeletons, motion, file readers and retargeting. NumPy only."""
 
 from moml_lite.motion.body import Body, centre_and_face
-from moml_lite.motion.calibration import RetargetWarning
 from moml_lite.motion.generator import generate
-from moml_lite.motion.keypoints import KEYPOINT_SETS
-from moml_lite.motion.live import LiveRetargeter
+from moml_lite.motion.io import MotionFileError, read_motion
 from moml_lite.motion.motion import Motion
-from moml_lite.motion.placement import to_motion
-from moml_lite.motion.readers import MotionFileError, read_motion
-from moml_lite.motion.recording import Recording
+from moml_lite.motion.raw_take import Recording
 from moml_lite.motion.report import Report
-from moml_lite.motion.retargeting import prepare, retarget
+from moml_lite.motion.rigs.calibration import RetargetWarning
+from moml_lite.motion.rigs.keypoints import KEYPOINT_SETS
+from moml_lite.motion.rigs.live import LiveRetargeter
+from moml_lite.motion.rigs.placement import to_motion
+from moml_lite.motion.rigs.retargeting import prepare, retarget
 from moml_lite.motion.samples import sample, sample_path
 from moml_lite.motion.skeleton import BODY, Skeleton
 

@@ -9,8 +9,8 @@ from typing import Self
 
 import numpy as np
 
+from moml_lite.motion.file_coordinates import Source
 from moml_lite.motion.skeleton import Skeleton
-from moml_lite.motion.source import Source
 
 MAX_RESAMPLED_FRAMES = 10_000_000
 
@@ -62,7 +62,7 @@ class Motion:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a .npz or .csv file that `read_motion` reads back unchanged."""
-        from moml_lite.motion.saving import save_motion  # saving imports this module
+        from moml_lite.motion.io.saving import save_motion  # saving imports this module
 
         save_motion(self, path)
 

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
+from moml_lite.motion.io import read_motion
 from moml_lite.motion.motion import Motion
-from moml_lite.motion.readers import read_motion
 from moml_lite.resources import DATA
 
 SAMPLES = ("01_01", "01_03")

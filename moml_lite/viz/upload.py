@@ -8,7 +8,7 @@ from typing import Any
 import ipywidgets as widgets
 
 from moml_lite.atomic import atomic_path
-from moml_lite.motion.readers import SUFFIXES
+from moml_lite.motion.io import SUFFIXES
 
 ACCEPTED = (*SUFFIXES, ".asf")
 

@@ -1,0 +1,184 @@
+"""NumPy files (.npy, .npz). Each array's header is checked before its data is read, and nothing is unpickled."""
+
+import io
+import math
+import tokenize
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from typing import IO
+
+import numpy as np
+from numpy.lib import format as npy
+
+from moml_lite.motion.io.files import PathLike, check_values, quoted, reading
+from moml_lite.motion.io.limits import MAX_ARCHIVE_ENTRIES, MAX_DETAIL_BYTES, check_size
+from moml_lite.motion.io.saved_format import KEY, Description, frame_shapes
+from moml_lite.motion.motion import Motion
+from moml_lite.motion.raw_take import Recording
+from moml_lite.motion.skeleton import Skeleton
+from moml_lite.motion.units import parse_unit
+
+# What an archive may call each thing, in any letter case.
+_POSITIONS = ("positions", "joint_positions", "joints3d", "joints_3d", "keypoints3d", "keypoints_3d", "joints")
+_FPS = ("fps", "frame_rate", "framerate", "mocap_framerate", "mocap_frame_rate")
+_NAMES = ("names", "joint_names", "keypoint_names")
+
+_HEADER_BYTES = 16_384
+_DAMAGE = (ValueError, TypeError, SyntaxError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error)
+
+
+def read_npy(path: PathLike) -> Recording:
+    """Read positions shaped (frames, joints, 3) or (frames, 3 * joints)."""
+    with reading(path) as path:
+        return Recording(_positions(_Entry.of(lambda: path.open("rb"), path.stat().st_size)), name=path.stem)
+
+
+def read_npz(path: PathLike) -> Recording | Motion:
+    """Read what `Motion.save` wrote, or any archive of positions with, if it has them, fps, names and parents."""
+    with reading(path) as path:
+        with _intact():
+            archive = zipfile.ZipFile(path)
+        with archive:
+            entries = _entries(archive)
+            if KEY in entries:
+                return _saved(entries)
+            positions = _positions(entries[_positions_key(entries)])
+            fps, names = _detail(entries, _FPS, "iuf", 1), _detail(entries, _NAMES, "US", positions.shape[1])
+            parents = _detail(entries, ("parents",), "iu", positions.shape[1])
+            unit, up = _detail(entries, ("unit", "units"), "US", 1), _detail(entries, ("up", "up_axis"), "US", 1)
+        return Recording(
+            positions,
+            skeleton=Skeleton(names, parents) if names and parents else None,
+            names=tuple(names) or None,
+            fps=fps[0] if fps else None,
+            unit_mm=parse_unit(unit[0]) if unit else None,
+            up=up[0] if up else None,
+            name=path.stem,
+        )
+
+
+@contextmanager
+def _intact() -> Iterator[None]:
+    try:
+        yield
+    except (*_DAMAGE, tokenize.TokenError):
+        raise ValueError("it is cut short, damaged, or not the NumPy file that its name says. Save it again.") from None
+
+
+@dataclass(frozen=True)
+class _Entry:
+    """An array of which only the header has been read."""
+
+    open: Callable[[], IO[bytes]]
+    shape: tuple[int, ...]
+    dtype: np.dtype
+    available: int  # bytes after the header
+
+    @classmethod
+    def of(cls, open: Callable[[], IO[bytes]], size: int) -> "_Entry":
+        with _intact(), open() as file:
+            head = io.BytesIO(file.read(_HEADER_BYTES))
+            read_header = npy.read_array_header_1_0 if npy.read_magic(head) == (1, 0) else npy.read_array_header_2_0
+            shape, _, dtype = read_header(head)
+            if min(shape, default=0) < 0:
+                raise ValueError
+        return cls(open, shape, dtype, size - head.tell())
+
+    @property
+    def nbytes(self) -> int:
+        return math.prod(self.shape) * self.dtype.itemsize
+
+    def check_kind(self, kinds: str, label: str) -> None:
+        if self.dtype.hasobject:
+            raise ValueError(f"{label} is a pickle, which can run code and is not opened. Save a plain array.")
+        if self.dtype.kind not in kinds:
+            wanted = "text" if "U" in kinds else "real numbers" if "f" in kinds else "whole numbers"
+            raise ValueError(f"{label} holds {self.dtype}, not {wanted}. Convert it and save it again.")
+
+    def load(self) -> np.ndarray:
+        with _intact(), self.open() as file:
+            if self.nbytes != self.available:
+                raise ValueError
+            return npy.read_array(file, allow_pickle=False)
+
+
+def _entries(archive: zipfile.ZipFile) -> dict[str, _Entry]:
+    members = [member for member in archive.infolist() if member.filename.endswith(".npy")]
+    if len(members) > MAX_ARCHIVE_ENTRIES:
+        raise ValueError(f"it has more than the limit of {MAX_ARCHIVE_ENTRIES:,} arrays. Save one take to a file.")
+    # Other methods cannot be unpacked a little at a time, so their size cannot be checked first.
+    if any(member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for member in members):
+        raise ValueError("it is damaged, or compressed in a way that NumPy does not write. Save it with numpy.savez.")
+    return {
+        member.filename.removesuffix(".npy").lower(): _Entry.of(partial(archive.open, member), member.file_size)
+        for member in members
+    }
+
+
+def _positions_key(entries: dict[str, _Entry]) -> str:
+    """The array with a known name, or else the only one that could be positions."""
+    tables = [key for key, entry in entries.items() if len(entry.shape) >= 2 or entry.dtype.hasobject]
+    if named := [key for key in _POSITIONS if key in tables]:
+        return named[0]
+    if "betas" in entries or {"poses", "trans"} <= entries.keys():
+        raise ValueError("it holds SMPL angles, not positions. Run them through the body model, and save its joints.")
+    tables = [key for key in tables if key not in _NAMES]
+    if len(tables) != 1:
+        raise ValueError(
+            f"it is not evident which of its arrays ({quoted(', '.join(entries))}) holds the joint positions. "
+            "Save them under the name positions."
+        )
+    return tables[0]
+
+
+def _positions(entry: _Entry) -> np.ndarray:
+    entry.check_kind("iuf", "its array")
+    shape = entry.shape[1:] if len(entry.shape) == 4 and entry.shape[0] == 1 else entry.shape  # a batch of one
+    if len(shape) == 2 and shape[1] % 3 == 0:
+        shape = (shape[0], shape[1] // 3, 3)
+    if len(shape) != 3 or shape[2] not in (3, 4) or 0 in shape:
+        raise ValueError(
+            f"its array has shape {entry.shape}. Save one person's 3D joint positions, shaped (frames, joints, 3)."
+        )
+    check_size(shape[0], shape[1])
+    values = entry.load().reshape(shape)
+    with np.errstate(all="ignore"):
+        if ((values[..., 3:] < 0) | (values[..., 3:] > 1)).any():
+            raise ValueError("each joint has a fourth value that is no confidence from 0 to 1. Save x, y and z alone.")
+        positions = values[..., :3].astype(np.float64, copy=False)
+    check_values(positions)
+    return positions
+
+
+def _detail(entries: dict[str, _Entry], keys: tuple[str, ...], kinds: str, count: int) -> list:
+    """The `count` values of the first of these entries that is there; an empty list if none is."""
+    key = next((key for key in keys if key in entries), None)
+    if key is None:
+        return []
+    entry = entries[key]
+    entry.check_kind(kinds, f"its entry {key}")
+    if math.prod(entry.shape) != count:
+        raise ValueError(f"its entry {key} has shape {entry.shape}, but should have {count} values. Correct it.")
+    if entry.nbytes > MAX_DETAIL_BYTES:
+        raise ValueError(f"its entry {key} is past the limit of {MAX_DETAIL_BYTES:,} bytes. Shorten it.")
+    values = entry.load().ravel().tolist()
+    return [value.decode(errors="backslashreplace") if isinstance(value, bytes) else value for value in values]
+
+
+def _saved(entries: dict[str, _Entry]) -> Motion:
+    description = Description.from_json(_detail(entries, (KEY,), "U", 1)[0])
+    joints = len(description.skeleton)
+    frames = entries["positions"].shape[:1] if "positions" in entries else ()
+    arrays = {}
+    for name in description.arrays:
+        if not frames or name not in entries or entries[name].shape != (*frames, *frame_shapes(joints)[name]):
+            raise ValueError(f"its entry {name} is missing or does not fit its {KEY} description. Save it again.")
+        check_size(frames[0], joints)
+        entries[name].check_kind("f", f"its entry {name}")
+        arrays[name] = entries[name].load().astype(np.float64, copy=False)
+        check_values(arrays[name])
+    return description.motion(arrays)

@@ -1,0 +1,145 @@
+"""Biovision files (.bvh): a hierarchy, then one line of angles and shifts for each frame. They state no unit."""
+
+import re
+from array import array
+from collections.abc import Iterator
+from decimal import Decimal
+
+import numpy as np
+
+from moml_lite.motion.io.bvh_hierarchy import Joint, read_hierarchy, to_skeleton
+from moml_lite.motion.io.files import Lines, PathLike, check_values, open_lines, parse_number, quoted, reading
+from moml_lite.motion.io.limits import check_size
+from moml_lite.motion.io.rates import rate_from_period
+from moml_lite.motion.kinematics import Transform, euler_rotation, forward_kinematics
+from moml_lite.motion.raw_take import Recording
+
+_BATCH_CHARACTERS = 2_000_000
+
+
+def read_bvh(path: PathLike) -> Recording:
+    """Read a take, a batch of lines at a time, so that only the positions are ever held whole."""
+    with reading(path) as path, open_lines(path) as lines:
+        joints = read_hierarchy(lines)
+        declared, fps = _read_timing(lines)
+        check_size(declared, len(joints))
+        width = sum(len(joint.columns) for joint in joints)
+        values, frames, shifts_add = array("d"), 0, False
+        for batch in _batches(lines):
+            check_size(frames + len(batch), len(joints))
+            rows = _parse(batch, width)
+            check_values(rows, first_frame=frames)
+            _check_unscaled(joints, rows)
+            if frames == 0:
+                shifts_add = _shifts_add(joints, rows[0])
+            values.frombytes(_pose(joints, rows, shifts_add).tobytes())
+            frames += len(rows)
+        if frames < declared:
+            raise ValueError(
+                f"its header counts {declared:,} frames but it holds {frames:,}, so it is cut short. "
+                "Export or copy it again; to use what is there, correct the Frames: line."
+            )
+        if frames == 0:
+            raise ValueError("it has a skeleton but no frames. Export it with its animation.")
+        skeleton = to_skeleton(joints)
+        rest = forward_kinematics(skeleton.parents, np.zeros((1, 0)), lambda j, _: (np.eye(3), joints[j].offset))[0]
+        return Recording(np.frombuffer(values).reshape(frames, -1, 3), skeleton, fps=fps, rest=rest, name=path.stem)
+
+
+def _read_timing(lines: Lines) -> tuple[int, float | None]:
+    """The frame count and the rate, which is None if the frame time is zero."""
+    _, count = _timing_line(lines, "Frames", r"\d{1,18}")
+    number, time = _timing_line(lines, "Frame Time", r"[-+\d.,]{1,40}(?:e[-+]?\d{1,3})?")
+    seconds = parse_number(time, number)
+    if seconds < 1e-9:
+        return int(count), None
+    last_digit = 10.0 ** int(Decimal(time.replace(",", ".")).as_tuple().exponent)
+    return int(count), rate_from_period(seconds, last_digit)
+
+
+def _timing_line(lines: Lines, label: str, value: str) -> tuple[int, str]:
+    number, line = next(lines, (0, ""))
+    pattern = label.replace(" ", " ?") + f"[ :]+({value})"
+    if match := re.fullmatch(pattern, " ".join(line.split()), re.IGNORECASE):
+        return number, match[1]
+    found = f"line {number} has {quoted(line)}" if line else "it ends"
+    raise ValueError(f"{found} where '{label}:' and a number should be. It is cut short or damaged: export it again.")
+
+
+def _batches(lines: Lines) -> Iterator[list[tuple[int, str]]]:
+    batch, size = [], 0
+    for number, line in lines:
+        if not line.lstrip().startswith(("#", "//")):
+            batch.append((number, line.replace(",", ".")))
+            size += len(line)
+        if size > _BATCH_CHARACTERS:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
+
+
+def _parse(batch: list[tuple[int, str]], width: int) -> np.ndarray:
+    """Lines -> (frames, width). If NumPy refuses them, go through them again to say where the fault is."""
+    try:
+        return np.loadtxt([line for _, line in batch], comments=None, ndmin=2).reshape(len(batch), width)
+    except ValueError:
+        return np.array([_parse_line(number, line, width) for number, line in batch])
+
+
+def _parse_line(number: int, line: str, width: int) -> list[float]:
+    words = line.split()
+    if len(words) != width:
+        raise ValueError(
+            f"line {number} has {len(words)} values, but the hierarchy has {width} channels. "
+            "The file is cut short or damaged: export or copy it again."
+        )
+    return [np.nan if word.lower().lstrip("-") == "nan" else parse_number(word, number) for word in words]
+
+
+def _check_unscaled(joints: list[Joint], rows: np.ndarray) -> None:
+    for joint in joints:
+        scales = [column for channel, column in joint.columns.items() if channel.endswith("scale")]
+        if scales and (abs(rows[:, scales] - 1) > 1e-3).any():
+            raise ValueError(f"joint {quoted(joint.name)} is scaled. Apply the scale to the rig and export it again.")
+
+
+def _translation(joint: Joint, rows: np.ndarray) -> np.ndarray:
+    """(frames, 3): the joint's position channels, and its OFFSET along any axis that has none."""
+    translation = np.tile(joint.offset, (len(rows), 1))
+    for index, axis in enumerate("xyz"):
+        if f"{axis}position" in joint.columns:
+            translation[:, index] = rows[:, joint.columns[f"{axis}position"]]
+    return translation
+
+
+def _shifts(joint: Joint) -> bool:
+    return any(channel.endswith("position") for channel in joint.columns)
+
+
+def _shifts_add(joints: list[Joint], first_row: np.ndarray) -> bool:
+    """Whether position channels below the root add to the OFFSET. Nearly always they replace it.
+
+    They add if, in the first frame, replacing it would shrink most of those bones to next to nothing.
+    """
+    shrunk = [
+        np.linalg.norm(_translation(joint, first_row[None])) < 0.1 * np.linalg.norm(joint.offset)
+        for joint in joints[1:]
+        if _shifts(joint) and joint.offset.any()
+    ]
+    return bool(2 * sum(shrunk) > len(shrunk))
+
+
+def _pose(joints: list[Joint], rows: np.ndarray, shifts_add: bool) -> np.ndarray:
+    """(frames, channels) -> (frames, joints, 3). Channels Z X Y mean the rotation Rz @ Rx @ Ry."""
+
+    def transform(index: int, rows: np.ndarray) -> Transform:
+        joint = joints[index]
+        turns = {channel[0]: column for channel, column in joint.columns.items() if channel.endswith("rotation")}
+        rotation = euler_rotation(np.radians(rows[:, list(turns.values())]), list(turns))
+        translation = _translation(joint, rows)
+        if shifts_add and index > 0:
+            translation += joint.offset * [f"{axis}position" in joint.columns for axis in "xyz"]
+        return rotation, translation
+
+    return forward_kinematics([joint.parent for joint in joints], rows, transform)

@@ -1,0 +1,1 @@
+"""From any rig to the 17 joints, and back."""

@@ -1,0 +1,87 @@
+"""What holds for every format: ordinary ways of saving, and files that are no motion at all."""
+
+import numpy as np
+import pytest
+
+from moml_lite.motion.io import SUFFIXES, MotionFileError, read_motion
+
+ANY_TEXT = {
+    "crlf": lambda text: text.replace("\n", "\r\n"),
+    "cr": lambda text: text.replace("\n", "\r"),
+    "byte-order mark": lambda text: "\ufeff" + text,
+    "upper case": str.upper,
+    "lower case": str.lower,
+    "blank lines": lambda text: "\n" + text.replace("\n", "\n \t\n"),
+    "trailing spaces": lambda text: text.replace("\n", "  \n"),
+    "no last line end": str.rstrip,
+    "title": lambda text: "Session 4, walk; take 2\n\n" + text,
+    "latin-1 title": lambda text: "# für Jörg\n".encode("latin-1") + text.encode(),
+    "closing comment": lambda text: text + "# end of take\n",
+}
+SPACED = {"tabs": lambda text: text.replace(" ", "\t"), "decimal commas": lambda text: text.replace(".", ",")}
+TABLES = {
+    "tabs": lambda text: text.replace(",", "\t"),
+    "spaces": lambda text: text.replace(",", "  "),
+    "padded": lambda text: text.replace(",", " , "),
+    "semicolons and decimal commas": lambda text: "sep=;\n" + text.replace(",", ";").replace(".", ","),
+    "quoted decimal commas": lambda text: '"' + text.replace(",", '","').replace("\n", '"\n"').replace(".", ",")[:-1],
+    "empty rows and columns": lambda text: "Walk,,,,,,,,,\n" + text.replace("\n", ",,\n,,,,,,,,,\n"),
+}
+VARIANTS = [
+    pytest.param(kind, change, id=f"{kind}-{name}")
+    for kind in ("bvh", "amc", "asf", "csv")
+    for name, change in (ANY_TEXT | (TABLES if kind == "csv" else SPACED)).items()
+]
+
+
+@pytest.mark.parametrize(("kind", "change"), VARIANTS)
+def test_a_file_saved_another_way_gives_the_same_motion(write, texts, kind, change):
+    opened = kind.replace("asf", "amc")
+    path, options = write(f"take.{opened}", texts[opened]), {"fps": 120} if opened == "amc" else {}
+    clean = read_motion(path, **options)
+    write(f"take.{kind}", change(texts[kind]))
+    motion = read_motion(path, **options)
+    np.testing.assert_array_equal(motion.positions, clean.positions)
+    assert motion.fps == clean.fps
+    assert [name.lower() for name in motion.skeleton.names] == [name.lower() for name in clean.skeleton.names]
+
+
+def test_the_extension_may_be_in_capitals_and_fps_overrides_the_header(write, texts):
+    assert read_motion(str(write("TAKE.BVH", texts["bvh"])), fps=60).fps == 60
+
+
+@pytest.mark.parametrize("kind", ["bvh", "amc", "csv"])
+def test_utf16_is_refused_with_the_remedy(write, texts, kind):
+    with pytest.raises(MotionFileError, match=r"UTF-16.*Save the file as UTF-8"):
+        read_motion(write(f"take.{kind}", texts[kind].encode("utf-16")), fps=30)
+
+
+@pytest.mark.parametrize("suffix", SUFFIXES)
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (b"", "empty"),
+        (b"\n\n", "not a|no table|not the NumPy"),
+        (b"<html><body>404: not found</body></html>", "not a|no table|not the NumPy"),
+        (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "binary|not the NumPy"),
+    ],
+)
+def test_files_that_are_no_motion(write, suffix, content, cause):
+    with pytest.raises(MotionFileError, match=rf"take\{suffix}: .*({cause})"):
+        read_motion(write(f"take{suffix}", content), fps=30)
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [("a.c3d", "markers"), ("a.TRC", "markers"), ("a.fbx", "as BVH"), ("a.asf", r"\.amc"), ("a.mp4", "extension")],
+)
+def test_other_formats_are_told_which_are_read(write, name, cause):
+    with pytest.raises(MotionFileError, match=rf"{name}: .*{cause}.*BVH, ASF/AMC, NumPy"):
+        read_motion(write(name, "content"))
+
+
+def test_a_missing_file_and_a_folder(tmp_path):
+    with pytest.raises(MotionFileError, match=r"nowhere\.bvh: there is no such file"):
+        read_motion(tmp_path / "nowhere.bvh")
+    with pytest.raises(MotionFileError, match="folder"):
+        read_motion(tmp_path)

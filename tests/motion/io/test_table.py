@@ -1,0 +1,158 @@
+import numpy as np
+import pytest
+
+from moml_lite.motion import BODY
+from moml_lite.motion.io import MotionFileError, read_motion
+from moml_lite.motion.io.table import read_table
+
+POSITIONS = np.array([[[1.5 + k, 2.5, 3.5], [4.5, 5.5, -6.5 - k]] for k in range(3)])
+
+
+def timed(heading, clock):
+    """A table whose x is its clock."""
+    return f"{heading},a_x,a_y,a_z\n" + "".join(f"{tick},{tick},0,0\n" for tick in clock)
+
+
+def test_positions_names_and_rate(write, texts):
+    recording = read_table(write("take.csv", texts["csv"]))
+    np.testing.assert_array_equal(recording.positions, POSITIONS)
+    assert (recording.names, recording.fps, recording.unit_mm) == (("base", "tip"), 50, None)
+
+
+def test_a_whole_body_in_metres_needs_no_option(write, walker):
+    path = write("walk.csv", "")
+    header = ",".join(["time", *(f"{name}_{axis}" for name in BODY.names for axis in "xyz")])
+    np.savetxt(path, np.c_[np.arange(len(walker)) / 25, walker.reshape(-1, 51) / 1000], delimiter=",", header=header)
+    motion = read_motion(path)
+    np.testing.assert_allclose(motion.positions, walker)
+    assert (motion.fps, motion.skeleton.names) == (25, BODY.names)
+
+
+@pytest.mark.parametrize(
+    ("form", "unit_mm"),
+    [
+        ("{joint}.{axis}", None),
+        ("{joint} {AXIS}", None),
+        ("{joint}{AXIS}", None),
+        ("{joint} ({axis})", None),
+        ("{axis}_{joint}", None),
+        ("{joint}.position.{axis}", None),
+        ("{joint}_{AXIS}position", None),
+        ("{joint}_{axis} [cm]", 10),
+        ("{joint}_{axis}_mm", 1),
+    ],
+)
+def test_headings(write, texts, form, unit_mm):
+    headings = [form.format(joint=joint, axis=axis, AXIS=axis.upper()) for joint in ("base", "tip") for axis in "xyz"]
+    text = ",".join(["Frame #", "Time (s)", *headings]) + "\n" + texts["csv"].partition("\n")[2]
+    recording = read_table(write("take.csv", text))
+    np.testing.assert_array_equal(recording.positions, POSITIONS)
+    assert (recording.names, recording.fps, recording.unit_mm) == (("base", "tip"), 50, unit_mm)
+
+
+def test_names_axes_and_units_in_rows_of_their_own(write):
+    text = ",a,,,b,,\nTime,X,Y,Z,X,Y,Z\nms,mm,mm,mm,mm,mm,mm\n0,1,2,3,4,5,6\n10,1,2,3,4,5,7\n"
+    recording = read_table(write("take.csv", text))
+    assert (recording.names, recording.fps, recording.unit_mm) == (("a", "b"), 100, 1)
+    assert recording.positions[1].tolist() == [[1, 2, 3], [4, 5, 7]]
+
+
+def test_a_row_of_units_may_give_the_time_alone(write):
+    recording = read_table(write("take.csv", "time,a_x,a_y,a_z\n[ms],-,-,-\n0,1,2,3\n10,1,2,4\n"))
+    assert (recording.fps, recording.unit_mm, recording.positions[:, 0, 2].tolist()) == (100, None, [3, 4])
+
+
+def test_numbers_as_a_spreadsheet_shows_them(write):
+    text = "a_x;a_y;a_z\n1\u00a0008,5;\u22122,5;12\u202f000\n"
+    assert read_table(write("take.csv", text)).positions.tolist() == [[[1008.5, -2.5, 12000]]]
+
+
+def test_other_columns_are_left_out_and_axes_may_be_in_any_order(write):
+    text = 'index,a_z,a_visibility,a_x,a_rot_x,a_rot_y,a_rot_z,a_y,note\n0,3,0.9,1,7,7,7,2,"left, then\nright"\n'
+    recording = read_table(write("take.csv", text))
+    assert (recording.names, recording.positions.tolist()) == (("a",), [[[1, 2, 3]]])
+
+
+@pytest.mark.parametrize("lost", ["", "NaN", "NA", "#N/A", "null"])
+def test_lost_tracking(write, lost):
+    positions = read_table(write("take.csv", f"a_x,a_y,a_z\n1,2,3\n{lost},5,6\n")).positions
+    np.testing.assert_array_equal(positions[:, 0], [[1, 2, 3], [np.nan, 5, 6]])
+
+
+@pytest.mark.parametrize(
+    ("heading", "clock", "fps"),
+    [
+        ("time", np.round(np.arange(200) / 120, 3), 120),
+        ("time", np.round(np.arange(200) / 60, 2), 60),
+        ("time_ms", np.arange(100) * 1000 // 30, 30),
+        ("timestamp", 1.7e9 + np.arange(100) / 30, 30),
+    ],
+)
+def test_rounded_times_give_the_rate(write, heading, clock, fps):
+    recording = read_table(write("take.csv", timed(heading, clock)))
+    assert (recording.fps, len(recording.positions)) == (fps, len(clock))
+
+
+@pytest.mark.parametrize(("heading", "step"), [("time", 0.04), ("frame", 1), ("frame", 2)])
+@pytest.mark.parametrize("fps", [None, 25])
+def test_a_missing_row_is_a_lost_frame(write, heading, step, fps):
+    clock = np.arange(10.0) * step
+    recording = read_table(write("take.csv", timed(heading, np.delete(clock, 5))), fps)
+    clock[5] = np.nan
+    np.testing.assert_array_equal(recording.positions[:, 0, 0], clock)
+    assert "1 of 10" in recording.notes["timing"]
+
+
+def test_uneven_rows_are_interpolated_but_not_across_a_gap(write):
+    clock = np.cumsum([0, *np.random.default_rng(0).uniform(0.02, 0.06, 300)])
+    clock[150:] += 1
+    motion = read_motion(write("take.csv", timed("time", clock)), unit="mm", up="y")
+    times, x = np.arange(len(motion)) / motion.fps, motion.positions[:, 0, 0]
+    lost = (times > clock[149]) & (times < clock[150])
+    np.testing.assert_array_equal(np.isnan(x), lost)
+    np.testing.assert_allclose(x[~lost], times[~lost], atol=1e-5)
+    assert "uneven" in motion.source.decisions["timing"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        timed("frame", range(5)),
+        timed("time", range(5)),
+        timed("time", [0, 33, 67, 100]),
+        timed("time", np.round(np.arange(50) / 120, 1)),
+        "time,a_x,a_y,a_z\n12:00:00.00,1,2,3\n12:00:00.04,1,2,3\n",
+    ],
+)
+def test_the_frame_rate_is_never_guessed(write, text):
+    path = write("take.csv", text)
+    with pytest.raises(MotionFileError, match=r"take\.csv.*fps="):
+        read_motion(path)
+    motion = read_motion(path, fps=30)
+    assert (motion.fps, len(motion)) == (30, text.count("\n") - 1)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("a_x,a_y,b_x,b_y\n1,2,3,4\n", "2D keypoints"),
+        ("a_x,a_y,a_z,a_x,a_y,a_z\n1,2,3,4,5,6\n", "one person"),
+        ("frame,joint,x,y,z\n0,hip,1,2,3\n", "Pivot"),
+        ("1,2,3\n4,5,6\n", "no header"),
+        ("a_x,a_y,a_z\n", "no frames"),
+        ("a_x,a_y,a_z,moml_lite\n1,2,3,edited\n", "delete the moml_lite column"),
+        ("a_x,a_y,a_z\n1,2,3\n1,2", "line 3 has 2 cells"),
+        ("a_x,a_y,a_z\n1,5,2,5,3,5\n", "line 2 has 6 cells"),
+        ("a_x,a_y,a_z\n1,2,3\n#REF!,2,3\n", "line 3 has '#REF!' under 'a_x'"),
+        ('a_x,a_y,a_z,note\n1,2,3,"open\n1,2,3,\n', "line 3 is not a row"),
+        ("a_x;a_y;a_z\n1,234;2.5;3\n", "decimal mark"),
+        ("a_x,a_y,a_z\n1,2,3\n,,\n1,2,3\n", "line 3 is a row of empty cells"),
+        ("a_x (m),a_y (cm),a_z (m)\n1,2,3\n", "cm and m"),
+        (timed("frame", [0, 0, 1, 1]), "frame 0 follows frame 0"),
+        (timed("time", [0, 0.1, 0.05]), "time 0.05 follows time 0.1"),
+        (timed("frame", [0, 1, 900_000]), "3 rows over 900,001 frames"),
+    ],
+)
+def test_faults_are_named(write, text, cause):
+    with pytest.raises(MotionFileError, match=rf"take\.csv: .*{cause}"):
+        read_table(write("take.csv", text))
