@@ -113,10 +113,8 @@ class Table:
 
     def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
         """Write versioned JSON with each take's errors, so that any mean or interval can be worked out again."""
-        if Path(path).exists() and not overwrite:
-            raise ValueError(f"{path} already exists. Choose another name, or pass overwrite=True.")
         facts = vars(self) | {"scores": {name: plain(each) for name, each in self.scores.items()}}
-        with atomic_path(path) as temporary:
+        with atomic_path(path, overwrite=overwrite) as temporary:
             temporary.write_text(json.dumps({"format": FORMAT, "version": VERSION, **facts}) + "\n", encoding="utf-8")
 
     @classmethod
