@@ -20,7 +20,7 @@ def write_tensors(
 ) -> None:
     """Write atomically."""
     copies = {name: tensor.detach().cpu().contiguous().clone() for name, tensor in tensors.items()}
-    with atomic_path(path) as temporary:
+    with atomic_path(path, overwrite=True) as temporary:
         temporary.write_bytes(save(copies, {KEY: json.dumps({"format": kind, "version": version, **facts})}))
 
 

@@ -31,6 +31,6 @@ if __name__ == "__main__":
     shots = capture()
     palette = shots[len(shots) // 2].quantize(40, Image.Quantize.FASTOCTREE)  # one for all frames, so none flickers
     first, *rest = (shot.quantize(palette=palette, dither=Image.Dither.NONE) for shot in shots)
-    with atomic_path(PICTURE) as temporary:
+    with atomic_path(PICTURE, overwrite=True) as temporary:
         first.save(temporary, save_all=True, append_images=rest, duration=FRAME_MS, loop=0, optimize=True)
     print(f"{PICTURE.name}: {PICTURE.stat().st_size / 1000:.0f} kB")

@@ -96,7 +96,7 @@ def refresh(lesson: Path) -> list[str]:
     clean(notebook)
     if lesson.read_bytes() != before:
         raise ValueError(f"{lesson} was edited while it ran, and is left as it is. Refresh it again.")
-    with atomic_path(lesson) as temporary:
+    with atomic_path(lesson, overwrite=True) as temporary:
         nbformat.write(notebook, temporary)
     print(f"{lesson.name}: ran in {seconds:.0f} s, {lesson.stat().st_size / 1000:.0f} kB", flush=True)
     return [f"{lesson.name} {fault}" for fault in faults(notebook)]

@@ -24,5 +24,5 @@ def filled(page: str) -> str:
 if __name__ == "__main__":
     for path in PAGES:
         text = filled(path.read_text(encoding="utf-8"))
-        with atomic_path(path) as temporary:
+        with atomic_path(path, overwrite=True) as temporary:
             temporary.write_text(text, encoding="utf-8")

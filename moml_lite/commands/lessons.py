@@ -42,7 +42,7 @@ def copy_lessons(folder: Path, *, student: bool = False) -> dict[str, str]:
         if found == wanted:
             outcomes[lesson.name] = "up to date"
         elif found is None or (found == other and not target.is_symlink()):
-            with atomic_path(target) as temporary:
+            with atomic_path(target, overwrite=True) as temporary:
                 temporary.write_bytes(wanted)  # not its permissions: an install may be read-only
             outcomes[lesson.name] = "copied" if found is None else f"solutions {'removed' if student else 'added'}"
         else:

@@ -62,7 +62,7 @@ def write_report(results: Mapping[str, Result], files: Sequence[Path]) -> None:
     first = results[BASELINE]
     body, newest = first.motion, first.newest[:, None]
     ahead = first.target_frames - newest
-    with atomic_path(arrays) as temporary:
+    with atomic_path(arrays, overwrite=True) as temporary:
         np.savez_compressed(
             temporary,
             format=FORMAT,

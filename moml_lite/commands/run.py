@@ -60,7 +60,7 @@ def run_lesson(lesson: Path, out: Path, timeout_s: int) -> Path:
         if path.exists() and not ours:
             raise ValueError(f"{path}: this would be overwritten, and no earlier run made it. Choose another --out.")
     notebook = execute(lesson, export=True, timeout_s=timeout_s)
-    with atomic_path(page) as temporary_page, atomic_path(target) as temporary_notebook:
+    with atomic_path(page, overwrite=True) as temporary_page, atomic_path(target, overwrite=True) as temporary_notebook:
         nbformat.write(notebook, temporary_notebook)
         temporary_page.write_text(to_html(notebook, lesson.stem), encoding="utf-8")
     return page

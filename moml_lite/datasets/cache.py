@@ -26,6 +26,6 @@ def cached(name: str, key: str, make: Callable[[], np.ndarray]) -> np.ndarray:
         if str(entry["key"]) == key:
             return entry["values"]
     values = make()
-    with contextlib.suppress(OSError), atomic_path(path) as temporary:  # a full or read-only disk only costs time
+    with contextlib.suppress(OSError), atomic_path(path, overwrite=True) as temporary:  # a full disk only costs time
         np.savez(temporary, key=key, values=values)
     return values

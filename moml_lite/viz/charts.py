@@ -50,7 +50,7 @@ class Chart:
 
     def save(self, path: str | os.PathLike[str]) -> Path:
         """Write it in the format that the extension names: .png, .svg or .pdf."""
-        with atomic_path(path) as temporary, temporary.open("wb") as file:
+        with atomic_path(path, overwrite=True) as temporary, temporary.open("wb") as file:
             self.figure.savefig(file, format=temporary.suffix[1:] or "png", dpi=200)
         return Path(path)
 

@@ -41,7 +41,7 @@ class Upload(widgets.VBox):
                 faults.append(f"{name} was not saved: it is none of {', '.join(ACCEPTED)}.")
                 continue
             try:
-                with atomic_path(self.folder / name) as temporary:
+                with atomic_path(self.folder / name, overwrite=True) as temporary:
                     temporary.write_bytes(file["content"])
             except OSError as error:
                 faults.append(f"{name} could not be saved in {self.folder} ({error.strerror or error}).")

@@ -87,7 +87,7 @@ class Viewer(Deferred, anywidget.AnyWidget):
 
     def save_html(self, path: str | os.PathLike[str]) -> Path:
         """Write one page that works with no Python and no network."""
-        with atomic_path(path) as temporary:
+        with atomic_path(path, overwrite=True) as temporary:
             temporary.write_text(self.html(), encoding="utf-8")
         return Path(path)
 
@@ -95,7 +95,7 @@ class Viewer(Deferred, anywidget.AnyWidget):
         self, path: str | os.PathLike[str], *, start: float | None = None, seconds: float = 8, speed: float = 1
     ) -> Path:
         """Write a looping GIF of `seconds` of motion from `start` (in seconds), or else around the current frame."""
-        with atomic_path(path) as temporary:
+        with atomic_path(path, overwrite=True) as temporary:
             still.write_gif(temporary, self.scene, self._cursor(), start, seconds, speed)
         return Path(path)
 

@@ -53,7 +53,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
             report.write(options.out / f"{part}.json", measure(rounds), rounds)
         print(table := report.table(stored(options.out)))
         if options.page:
-            with atomic_path(options.page) as temporary:
+            with atomic_path(options.page, overwrite=True) as temporary:
                 temporary.write_text(report.with_table(options.page.read_text("utf-8"), table), "utf-8")
     except (ValueError, OSError) as error:
         sys.exit(str(error))

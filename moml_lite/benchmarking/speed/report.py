@@ -16,7 +16,7 @@ START, END = "<!-- speed table: written by `make speed` -->", "<!-- end of speed
 def write(path: Path, rows: list[Row], rounds: int) -> None:
     machine = f"{hardware()}, Python {platform.python_version()}, {platform.system()}"
     facts = {"format": FORMAT, "version": VERSION, "hardware": machine, "rounds": rounds, "rows": [*map(asdict, rows)]}
-    with atomic_path(path) as temporary:
+    with atomic_path(path, overwrite=True) as temporary:
         temporary.write_text(json.dumps(facts, indent=1, allow_nan=False) + "\n", encoding="utf-8")
 
 

@@ -22,7 +22,7 @@ def save_motion(motion: Motion, path: PathLike) -> None:
             raise ValueError("a motion is saved as .npz or .csv. End the name with one of those.")
         limits.check_size(len(motion), len(motion.skeleton))
         check_values(motion.positions)
-        with atomic_path(path) as temporary:
+        with atomic_path(path, overwrite=True) as temporary:
             write(motion, temporary)
             if temporary.stat().st_size > limits.MAX_FILE_BYTES:
                 raise ValueError(f"it would be past the limit of {limits.MAX_FILE_BYTES:,} bytes. Save it in parts.")
