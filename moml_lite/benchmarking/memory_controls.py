@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 
 from moml_lite.models import Forecaster, Memory, State, interpolate
-from moml_lite.models.memory_solve import rows_of
+from moml_lite.models.memory.solve import rows_of
 
 
 def untrained_kernel(memory: Memory, seed: int = 0) -> Memory:

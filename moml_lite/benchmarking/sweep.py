@@ -12,11 +12,11 @@ from moml_lite.benchmarking.compare import resolve, tabulate
 from moml_lite.benchmarking.studies import SHIPPED, study_named
 from moml_lite.benchmarking.study import Job, Row, Study
 from moml_lite.benchmarking.table import Table
+from moml_lite.checkpoint_files import IN_RUN
 from moml_lite.datasets import Dataset, dataset
 from moml_lite.models import Forecaster
 from moml_lite.streaming import score
 from moml_lite.training import checkpoints, load, recipe_for, train
-from moml_lite.training.storage import IN_RUN
 
 
 @dataclass

@@ -3,23 +3,24 @@
 from moml_lite.models.adapters import FCAdapter, GCAdapter
 from moml_lite.models.alien import ALIEN, fourier_features, linear_attention
 from moml_lite.models.backbone import Backbone
-from moml_lite.models.baselines import IgnoreLatency, ZeroVelocity
+from moml_lite.models.backbones.ltd import LTD
+from moml_lite.models.backbones.mixer import MotionMixer
+from moml_lite.models.backbones.spgsn import SPGSN
+from moml_lite.models.baselines.history import FromHistory, LongHistory
+from moml_lite.models.baselines.linear import LinearForecaster
+from moml_lite.models.baselines.motion_attention import MotionAttention
+from moml_lite.models.baselines.res_sup import ResSup
+from moml_lite.models.baselines.simlpe import SiMLPe
+from moml_lite.models.baselines.untrained import IgnoreLatency, ZeroVelocity
 from moml_lite.models.config import Configurable
 from moml_lite.models.dct import dct_matrix
 from moml_lite.models.fast_moml import FastMoML, ridge
 from moml_lite.models.forecaster import Forecaster, State, frame_times, interpolate, windows
 from moml_lite.models.frozen import Frozen
-from moml_lite.models.history import FromHistory, LongHistory
-from moml_lite.models.linear import LinearForecaster
-from moml_lite.models.ltd import LTD
-from moml_lite.models.memory import Memory
-from moml_lite.models.mixer import MotionMixer
+from moml_lite.models.memory import solve as memory_solve
+from moml_lite.models.memory.method import Memory
 from moml_lite.models.moml import MoML
-from moml_lite.models.motion_attention import MotionAttention
-from moml_lite.models.res_sup import ResSup
-from moml_lite.models.simlpe import SiMLPe
 from moml_lite.models.spec import UNIT_MM, Spec
-from moml_lite.models.spgsn import SPGSN
 
 _RIVALS = (LinearForecaster, ResSup, SiMLPe, MotionAttention, LongHistory)
 KINDS: dict[str, type[Configurable]] = {
@@ -32,5 +33,5 @@ __all__ = [  # noqa: RUF022
     "ALIEN", "KINDS", "LTD", "SPGSN", "UNIT_MM", "Backbone", "FCAdapter", "FastMoML", "Forecaster", "Frozen",
     "GCAdapter", "IgnoreLatency", "MoML", "MotionMixer", "Spec", "State", "ZeroVelocity", "dct_matrix",
     "fourier_features", "frame_times", "interpolate", "linear_attention", "ridge", "windows",
-    "FromHistory", "LinearForecaster", "LongHistory", "Memory", "MotionAttention", "ResSup", "SiMLPe",
+    "FromHistory", "LinearForecaster", "LongHistory", "Memory", "MotionAttention", "ResSup", "SiMLPe", "memory_solve",
 ]  # fmt: skip

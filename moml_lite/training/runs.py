@@ -9,10 +9,10 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from moml_lite.checkpoint_files import IN_RUN, save
 from moml_lite.models import Forecaster
 from moml_lite.tensor_files import read_tensors, write_tensors
 from moml_lite.training.recipe import Recipe
-from moml_lite.training.storage import IN_RUN, save
 
 FORMAT, VERSION = "training run", 1
 PROGRESS = "progress.safetensors"

@@ -11,6 +11,7 @@ from typing import Any, cast
 import numpy as np
 import torch
 
+from moml_lite.checkpoint_files import load
 from moml_lite.datasets import Dataset
 from moml_lite.models import KINDS, Backbone, Forecaster, Frozen, Spec
 from moml_lite.models.config import build
@@ -22,7 +23,6 @@ from moml_lite.training.presets import recipe_for
 from moml_lite.training.recipe import Recipe
 from moml_lite.training.runs import Run, claim, start_over
 from moml_lite.training.start import calibrate, transfer
-from moml_lite.training.storage import load
 
 Folder = str | os.PathLike[str]
 FINE_TUNING = 0.25  # of a recipe's steps and learning rate

@@ -6,9 +6,9 @@ import torch
 
 import moml_lite as ml
 from moml_lite.models import KINDS, LTD, SPGSN, FastMoML, Frozen, MoML, Spec, dct_matrix, frame_times, interpolate
+from moml_lite.models.backbones.spgsn import CrossPart, ScatteringLayer
 from moml_lite.models.config import build
 from moml_lite.models.dct import Whiten
-from moml_lite.models.spgsn import CrossPart, ScatteringLayer
 from tests.models.tiny import BACKBONES, SPEC, random_clips, stirred
 
 

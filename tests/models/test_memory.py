@@ -6,7 +6,7 @@ import moml_lite as ml
 from moml_lite.benchmarking.memory_controls import CopyNearest, untrained_kernel
 from moml_lite.models import LTD, Frozen, Memory, MoML, Spec, ZeroVelocity
 from moml_lite.models.losses import mpjpe
-from moml_lite.models.memory_solve import periods
+from moml_lite.models.memory.solve import periods
 from moml_lite.streaming.stream import Stream
 
 WALK = ml.generate(8, seed=3)

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from moml_lite.models.backbone import zero_linear
-from moml_lite.models.history import FromHistory
+from moml_lite.models.baselines.history import FromHistory
 from moml_lite.models.spec import UNIT_MM, Spec
 
 

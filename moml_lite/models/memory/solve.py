@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 from moml_lite.models.forecaster import State
-from moml_lite.models.memory_keys import Keys
+from moml_lite.models.memory.keys import Keys
 
 Kernel = Callable[[Tensor, Tensor], Tensor]
 

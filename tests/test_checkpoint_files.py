@@ -9,12 +9,12 @@ import pytest
 import torch
 
 import moml_lite as ml
+from moml_lite.checkpoint_files import SHIPPED
 from moml_lite.tensor_files import read_tensors, write_tensors
 from moml_lite.training import Recipe
-from moml_lite.training.storage import SHIPPED
 from tests.models.tiny import SKELETON, same_weights
 
-FIXTURES = Path(__file__).parent / "format-1"
+FIXTURES = Path(__file__).parent / "training" / "format-1"
 """Written by the first release. They must always open and predict the same: never write them again."""
 
 

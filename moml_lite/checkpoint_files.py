@@ -9,10 +9,10 @@ import torch
 
 from moml_lite.models import KINDS, Configurable, Forecaster, Spec, ZeroVelocity
 from moml_lite.models.config import build
+from moml_lite.models.size_limits import Allowance, check_sizes
 from moml_lite.motion import Skeleton
 from moml_lite.resources import DATA
 from moml_lite.tensor_files import read_tensors, write_tensors
-from moml_lite.training.limits import Allowance, check_sizes
 
 FORMAT, VERSION = "checkpoint", 1
 SHIPPED = DATA / "checkpoints"

@@ -3,10 +3,10 @@
 import torch
 from torch import Tensor, nn
 
+from moml_lite.models.backbones.ltd import LTD
+from moml_lite.models.baselines.history import FromHistory
 from moml_lite.models.graph import GraphConv
-from moml_lite.models.history import FromHistory
 from moml_lite.models.losses import Distance
-from moml_lite.models.ltd import LTD
 from moml_lite.models.spec import UNIT_MM, Spec
 
 

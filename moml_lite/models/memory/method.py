@@ -7,11 +7,11 @@ import torch
 from torch import Tensor, nn
 
 from moml_lite.models.backbone import zero_linear
-from moml_lite.models.baselines import Wrapper
+from moml_lite.models.baselines.untrained import Wrapper
 from moml_lite.models.forecaster import Forecaster, State, frame_times, interpolate, windows
 from moml_lite.models.losses import Distance
-from moml_lite.models.memory_keys import KeyMaker, Keys, Parts
-from moml_lite.models.memory_solve import Ledger, factorise, periods, recall, rows_of
+from moml_lite.models.memory.keys import KeyMaker, Keys, Parts
+from moml_lite.models.memory.solve import Ledger, factorise, periods, recall, rows_of
 from moml_lite.models.modes import switched_to_eval
 
 MAX_CAPACITY = 4096  # time and space grow with its square; this many windows take 0.8 GB

@@ -3,8 +3,8 @@
 from torch import Tensor
 
 from moml_lite.models.backbone import zero_linear
+from moml_lite.models.baselines.history import FromHistory
 from moml_lite.models.dct import Whiten
-from moml_lite.models.history import FromHistory
 from moml_lite.models.spec import UNIT_MM, Spec
 
 

@@ -4,8 +4,8 @@ import torch
 from torch import Tensor, nn
 
 from moml_lite.models.backbone import zero_linear
+from moml_lite.models.baselines.history import FromHistory
 from moml_lite.models.dct import dct_matrix
-from moml_lite.models.history import FromHistory
 from moml_lite.models.losses import Distance
 from moml_lite.models.spec import UNIT_MM, Spec
 
