@@ -16,7 +16,7 @@ from moml_lite.datasets.layout import find_layout, shortfall
 from moml_lite.motion import Body, Skeleton
 from moml_lite.motion.file_coordinates import Source
 from moml_lite.motion.io.files import reading
-from moml_lite.motion.io.limits import check_size
+from moml_lite.motion.limits import check_size
 from moml_lite.motion.units import HUMAN_LEG_MM, parse_unit
 
 NAME = "chico"

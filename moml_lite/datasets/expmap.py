@@ -7,8 +7,8 @@ import numpy as np
 
 from moml_lite.datasets.files import read_table
 from moml_lite.motion import Skeleton
-from moml_lite.motion.io.files import check_values, open_lines, reading
-from moml_lite.motion.io.limits import check_size
+from moml_lite.motion.io.files import open_lines, reading
+from moml_lite.motion.limits import check_size, check_values
 
 SEPARATORS = str.maketrans(",;", "  ")
 

@@ -15,8 +15,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from moml_lite.motion.io.files import check_values
-from moml_lite.motion.io.limits import MAX_POSITIONS
+from moml_lite.motion.limits import MAX_POSITIONS, check_values
 
 NUMERIC = {f"{kind}{size}" for kind in "fiu" for size in (1, 2, 4, 8)} - {"f1"}
 MALFORMED = (

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from moml_lite.motion.motion import Motion
 from moml_lite.motion.report import Report
+from moml_lite.motion.saved_format import Description
 
 
 def turn(poses: np.ndarray, angle: np.ndarray) -> np.ndarray:
@@ -42,11 +43,14 @@ class Body(Motion):
 
     `path` (frames, 3) and `heading` (frames,) are what `centre_and_face` took out. Without them the body stays in
     place. `shifts` (frames, joints, 3), on the floor, lead from each joint to where the file's rig has it.
+    `breaks` (frames,) flags each frame that does not continue the one before it, as when the tracker jumps to someone
+    else: nothing should be learned or scored across one.
     """
 
     path: np.ndarray | None = field(default=None, kw_only=True)
     heading: np.ndarray | None = field(default=None, kw_only=True)
     shifts: np.ndarray | None = field(default=None, kw_only=True)
+    breaks: np.ndarray = field(default_factory=lambda: np.zeros(0, dtype=bool), kw_only=True)
     report: Report = field(default_factory=Report, kw_only=True)
 
     def __post_init__(self) -> None:
@@ -54,6 +58,10 @@ class Body(Motion):
         shapes = [None if values is None else np.shape(values) for values in (self.path, self.heading)]
         if shapes not in ([None, None], [(len(self), 3), (len(self),)]):
             raise ValueError(f"{self.label}: give both path ({len(self)}, 3) and heading ({len(self)},), or neither.")
+        breaks = np.asarray(self.breaks) > 0
+        if breaks.any() and breaks.shape != (len(self),):
+            raise ValueError(f"{self.label}: breaks must have one flag for each of the {len(self)} frames.")
+        object.__setattr__(self, "breaks", breaks if breaks.any() else np.zeros(len(self), dtype=bool))
 
     @property
     def world(self) -> np.ndarray:
@@ -94,11 +102,22 @@ class Body(Motion):
             return frames
         return np.maximum.accumulate(np.where(np.isfinite(self.path.sum(axis=1) + self.heading), frames, 0))
 
+    def _saved(self) -> tuple[Description, dict[str, np.ndarray]]:
+        description, arrays = super()._saved()
+        breaks = self.breaks if self.breaks.any() else None
+        own = {"path": self.path, "heading": self.heading, "shifts": self.shifts, "breaks": breaks}
+        arrays |= {name: np.asarray(values, dtype=np.float64) for name, values in own.items() if values is not None}
+        return replace(description, report=self.report, arrays=tuple(arrays)), arrays
+
     def _rearranged(self, pick: Callable[[np.ndarray], np.ndarray], fps: float) -> Self:
+        positions, stretch = pick(self.positions), pick(np.cumsum(self.breaks))
+        if (straddles := stretch % 1 > 0).any():  # a blend of the two sides of a break is no pose
+            positions = np.where(straddles[:, None, None], np.nan, positions)
         return replace(
             self,
-            positions=pick(self.positions),
+            positions=positions,
             fps=fps,
+            breaks=np.diff(np.floor(stretch), prepend=np.floor(stretch[:1])) != 0,
             path=None if self.path is None else pick(self.path),
             # As a unit vector, so that it interpolates across ±π.
             heading=None if self.heading is None else np.angle(pick(np.exp(1j * self.heading))),

@@ -5,8 +5,25 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from moml_lite.motion.rigs.up_axis import ROTATIONS, parse_up
 from moml_lite.motion.units import unit_name
+
+# For each up axis, the rotation that takes it to +y. Row 1 is that axis.
+ROTATIONS = {
+    "y": np.eye(3),
+    "-y": np.diag([1.0, -1.0, -1.0]),
+    "z": np.array([[1.0, 0, 0], [0, 0, 1], [0, -1, 0]]),
+    "-z": np.array([[1.0, 0, 0], [0, 0, -1], [0, 1, 0]]),
+    "x": np.array([[0, -1.0, 0], [1, 0, 0], [0, 0, 1]]),
+    "-x": np.array([[0, 1.0, 0], [-1, 0, 0], [0, 0, 1]]),
+}
+
+
+def parse_up(up: str) -> str:
+    """The key in ROTATIONS for "Z", "+z", "-y" and the like."""
+    axis = str(up).strip().lower().removeprefix("+")
+    if axis not in ROTATIONS:
+        raise ValueError(f"up={up!r} is no axis. Give 'x', 'y' or 'z', with '-' in front if that axis points down.")
+    return axis
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,15 +54,17 @@ class Source:
 
     def from_file(self, positions: np.ndarray) -> np.ndarray:
         """(..., 3) in the file's axes and unit -> mm, Y up."""
-        return _reordered(positions, self.axes, self.unit_mm)
+        return _transformed(positions, self.axes, self.unit_mm)
 
     def to_file(self, positions: np.ndarray) -> np.ndarray:
         """(..., 3) in mm, Y up -> the file's axes and unit."""
-        return _reordered(positions, self.axes.T, 1 / self.unit_mm)
+        return _transformed(positions, self.axes.T, 1 / self.unit_mm)
 
 
-def _reordered(positions: np.ndarray, axes: np.ndarray, scale: float) -> np.ndarray:
-    """scale * positions @ axes.T, where `axes` only swaps and negates. Unlike the product, it spreads no NaN."""
+def _transformed(positions: np.ndarray, axes: np.ndarray, scale: float) -> np.ndarray:
+    """scale * positions @ axes.T. Where `axes` only swaps and negates, a NaN stays in its own coordinate."""
+    if np.count_nonzero(axes) > 3:
+        return positions @ (scale * axes.T)
     reordered = np.take(positions, abs(axes).argmax(axis=1), axis=-1)
     reordered *= scale * axes.sum(axis=1)
     return reordered

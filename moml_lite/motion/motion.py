@@ -10,6 +10,8 @@ from typing import Self
 import numpy as np
 
 from moml_lite.motion.file_coordinates import Source
+from moml_lite.motion.saved_format import Description
+from moml_lite.motion.saving import save_motion
 from moml_lite.motion.skeleton import Skeleton
 
 MAX_RESAMPLED_FRAMES = 10_000_000
@@ -60,11 +62,14 @@ class Motion:
         at = sample_points(len(self), self.fps, checked_fps(fps, self.label), start, self.label)
         return self._rearranged(lambda values: interpolate(values, at), fps)
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write a .npz or .csv file that `read_motion` reads back unchanged."""
-        from moml_lite.motion.io.saving import save_motion  # saving imports this module
+    def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
+        """Write a .npz or .csv file that `read_motion` reads back unchanged. An existing file needs `overwrite`."""
+        save_motion(*self._saved(), path, overwrite)
 
-        save_motion(self, path)
+    def _saved(self) -> tuple[Description, dict[str, np.ndarray]]:
+        """All that a file must hold to give this motion back."""
+        arrays = {"positions": self.positions}
+        return Description(self.name, self.fps, self.skeleton, self.source, None, tuple(arrays)), arrays
 
     def _rearranged(self, pick: Callable[[np.ndarray], np.ndarray], fps: float) -> Self:
         """A copy with `pick` applied to everything that has one row a frame."""

@@ -5,7 +5,7 @@ import pytest
 
 import moml_lite as ml
 from moml_lite.motion.body import turn
-from moml_lite.motion.rigs.up_axis import ROTATIONS
+from moml_lite.motion.file_coordinates import ROTATIONS
 
 pytestmark = pytest.mark.filterwarnings("error::moml_lite.motion.RetargetWarning")
 UNITS_MM = {

@@ -8,9 +8,9 @@ from pathlib import Path, PureWindowsPath
 import numpy as np
 
 from moml_lite.motion.io.asf import Rig, read_asf
-from moml_lite.motion.io.files import Lines, PathLike, check_values, open_lines, quoted, reading
-from moml_lite.motion.io.limits import check_size
+from moml_lite.motion.io.files import Lines, PathLike, open_lines, quoted, reading
 from moml_lite.motion.kinematics import Transform, euler_rotation, forward_kinematics
+from moml_lite.motion.limits import check_size, check_values
 from moml_lite.motion.raw_take import Recording
 
 

@@ -14,11 +14,12 @@ from typing import IO
 import numpy as np
 from numpy.lib import format as npy
 
-from moml_lite.motion.io.files import PathLike, check_values, quoted, reading
-from moml_lite.motion.io.limits import MAX_ARCHIVE_ENTRIES, MAX_DETAIL_BYTES, check_size
-from moml_lite.motion.io.saved_format import KEY, Description, frame_shapes
+from moml_lite.motion.io.files import PathLike, quoted, reading
+from moml_lite.motion.io.saved_motion import saved_motion
+from moml_lite.motion.limits import MAX_ARCHIVE_ENTRIES, MAX_DETAIL_BYTES, check_size, check_values
 from moml_lite.motion.motion import Motion
 from moml_lite.motion.raw_take import Recording
+from moml_lite.motion.saved_format import KEY, Description, frame_shapes
 from moml_lite.motion.skeleton import Skeleton
 from moml_lite.motion.units import parse_unit
 
@@ -181,4 +182,4 @@ def _saved(entries: dict[str, _Entry]) -> Motion:
         entries[name].check_kind("f", f"its entry {name}")
         arrays[name] = entries[name].load().astype(np.float64, copy=False)
         check_values(arrays[name])
-    return description.motion(arrays)
+    return saved_motion(description, arrays)

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from moml_lite.motion.io.files import Lines, PathLike, open_lines, parse_number, parse_vector, quoted, reading
-from moml_lite.motion.io.limits import check_joints
 from moml_lite.motion.kinematics import euler_rotation
+from moml_lite.motion.limits import check_joints
 from moml_lite.motion.skeleton import Skeleton
 
 _INCH_MM = 25.4

@@ -8,10 +8,10 @@ from decimal import Decimal
 import numpy as np
 
 from moml_lite.motion.io.bvh_hierarchy import Joint, read_hierarchy, to_skeleton
-from moml_lite.motion.io.files import Lines, PathLike, check_values, open_lines, parse_number, quoted, reading
-from moml_lite.motion.io.limits import check_size
+from moml_lite.motion.io.files import Lines, PathLike, open_lines, parse_number, quoted, reading
 from moml_lite.motion.io.rates import rate_from_period
 from moml_lite.motion.kinematics import Transform, euler_rotation, forward_kinematics
+from moml_lite.motion.limits import check_size, check_values
 from moml_lite.motion.raw_take import Recording
 
 _BATCH_CHARACTERS = 2_000_000

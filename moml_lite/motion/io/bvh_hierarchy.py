@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from moml_lite.motion.io.files import Lines, parse_vector, quoted
-from moml_lite.motion.io.limits import MAX_TITLE_LINES, check_joints
+from moml_lite.motion.limits import MAX_TITLE_LINES, check_joints
 from moml_lite.motion.skeleton import Skeleton
 
 _CHANNELS = {axis + kind for axis in "xyz" for kind in ("position", "rotation", "scale")}

@@ -8,7 +8,7 @@ from typing import TextIO
 
 import numpy as np
 
-from moml_lite.motion.io.limits import MAX_FILE_BYTES, MAX_LINE_CHARACTERS, MAX_VALUE
+from moml_lite.motion.limits import MAX_FILE_BYTES, MAX_LINE_CHARACTERS, MAX_VALUE
 
 PathLike = str | os.PathLike[str]
 Lines = Iterator[tuple[int, str]]
@@ -83,14 +83,3 @@ def parse_vector(words: Sequence[str], line: int) -> np.ndarray:
     if len(words) != 3:
         raise ValueError(f"line {line} should give 3 numbers, not {len(words)}. Correct it, or export again.")
     return np.array([parse_number(word, line) for word in words])
-
-
-def check_values(values: np.ndarray, first_frame: int = 0) -> None:
-    """Refuse (frames, ...) values that no take can hold. NaN passes: it marks lost tracking."""
-    wrong = (values > MAX_VALUE) | (values < -MAX_VALUE)
-    if wrong.any():
-        where = np.unravel_index(wrong.argmax(), wrong.shape)
-        raise ValueError(
-            f"frame {first_frame + where[0]} (from 0) holds {values[where]:g}, which is no coordinate or angle. "
-            "Mark lost tracking with NaN."
-        )

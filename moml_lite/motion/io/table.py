@@ -8,14 +8,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from moml_lite.motion.io.files import Lines, PathLike, check_values, open_lines, reading
-from moml_lite.motion.io.limits import MAX_COLUMNS, MAX_TITLE_LINES
-from moml_lite.motion.io.saved_format import KEY, Description, frame_shapes
+from moml_lite.motion.io.files import Lines, PathLike, open_lines, reading
+from moml_lite.motion.io.saved_motion import saved_motion
 from moml_lite.motion.io.table_cells import Cells, Row
 from moml_lite.motion.io.table_columns import find_columns, is_axis_row, is_unit, join_rows, names_axes, with_unit
 from moml_lite.motion.io.table_timing import regular_frames
+from moml_lite.motion.limits import MAX_COLUMNS, MAX_TITLE_LINES, check_values
 from moml_lite.motion.motion import Motion
 from moml_lite.motion.raw_take import Recording
+from moml_lite.motion.saved_format import KEY, Description, frame_shapes
 
 _DELIMITERS = ",;\t|"
 
@@ -107,7 +108,7 @@ def _saved(headings: list[str], rows: Iterator[Row]) -> Motion | None:
         shape = frame_shapes(len(description.skeleton))[name]
         arrays[name] = table[:, start : start + math.prod(shape)].reshape(len(table), *shape)
         start += math.prod(shape)
-    return description.motion(arrays)
+    return saved_motion(description, arrays)
 
 
 def _plain(headings: list[str], rows: Iterator[Row], fps: float | None) -> Recording:

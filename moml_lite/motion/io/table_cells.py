@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from moml_lite.motion.io.files import quoted
-from moml_lite.motion.io.limits import check_size
+from moml_lite.motion.limits import check_size
 
 Row = tuple[int, list[str]]  # line number, cells
 

@@ -5,7 +5,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from moml_lite.motion.io.files import quoted
-from moml_lite.motion.io.limits import check_joints
+from moml_lite.motion.limits import check_joints
 from moml_lite.motion.units import UNITS_MM
 
 _LONGEST_HEADING = 200

@@ -4,8 +4,8 @@ from functools import partial
 
 import numpy as np
 
-from moml_lite.motion.io.limits import check_size
 from moml_lite.motion.io.rates import HIGHEST_FPS, LOWEST_FPS, rate_from_period
+from moml_lite.motion.limits import check_size
 from moml_lite.motion.motion import interpolate
 
 _MOST_JITTER = 0.42  # frames; enough for times rounded to 0.01 s at 60 Hz

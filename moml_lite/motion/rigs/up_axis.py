@@ -2,27 +2,11 @@
 
 import numpy as np
 
+from moml_lite.motion.file_coordinates import ROTATIONS
 from moml_lite.motion.rigs.anatomy import TRUNK_AND_LEGS, Landmarks, direction, length, typical
 
-# For each up axis, the rotation that takes it to +y. Row 1 is that axis.
-ROTATIONS = {
-    "y": np.eye(3),
-    "-y": np.diag([1.0, -1.0, -1.0]),
-    "z": np.array([[1.0, 0, 0], [0, 0, 1], [0, -1, 0]]),
-    "-z": np.array([[1.0, 0, 0], [0, 0, -1], [0, 1, 0]]),
-    "x": np.array([[0, -1.0, 0], [1, 0, 0], [0, 0, 1]]),
-    "-x": np.array([[0, 1.0, 0], [-1, 0, 0], [0, 0, 1]]),
-}
 _UPRIGHT = np.cos(np.radians(40))
 _FLOOR = (-0.1, 0.25)  # the height of the lowest joint of a body on the floor, in leg lengths
-
-
-def parse_up(up: str) -> str:
-    """The key in ROTATIONS for "Z", "+z", "-y" and the like."""
-    axis = str(up).strip().lower().removeprefix("+")
-    if axis not in ROTATIONS:
-        raise ValueError(f"up={up!r} is no axis. Give 'x', 'y' or 'z', with '-' in front if that axis points down.")
-    return axis
 
 
 def evident_up(body: Landmarks, rest: Landmarks | None = None) -> str:

@@ -9,8 +9,7 @@ import zipfile
 import numpy as np
 import pytest
 
-from moml_lite.motion import Motion, Skeleton
-from moml_lite.motion.io import MotionFileError, limits, read_motion
+from moml_lite.motion import Motion, MotionFileError, Skeleton, limits, read_motion
 
 capped = pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces a cap on a process's memory")
 

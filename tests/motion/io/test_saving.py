@@ -5,8 +5,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from moml_lite.motion import BODY, Body, Motion, Skeleton, retarget
-from moml_lite.motion.io import MotionFileError, read_motion, saving
+from moml_lite.motion import BODY, Body, Motion, Skeleton, retarget, saving
+from moml_lite.motion.io import MotionFileError, read_motion
 from moml_lite.motion.samples import sample
 
 NAMES = ["=1+1", "<b>x</b>", "-2+3", " @SUM(A1)", "a;=1+1", 'say "a,b"', "two\n=lines"]
@@ -39,7 +39,7 @@ def awkward():
 @both
 def test_motions_and_bodies_read_back_unchanged(tmp_path, suffix, take, awkward, walker):
     for motion in (take, retarget(take), awkward, awkward[1:2], awkward[::10], Body(walker, 25, BODY)):
-        motion.save(tmp_path / f"out{suffix}")
+        motion.save(tmp_path / f"out{suffix}", overwrite=True)
         assert_same(read_motion(tmp_path / f"out{suffix}"), motion)
 
 
@@ -99,19 +99,21 @@ def test_options_override_what_was_saved(tmp_path, suffix, walker):
 
 
 def test_a_later_format_asks_for_an_upgrade(tmp_path):
-    np.savez(tmp_path / "out.npz", moml_lite='{"version": 2}')
-    with pytest.raises(MotionFileError, match=r"format 2.*Upgrade"):
+    np.savez(tmp_path / "out.npz", moml_lite='{"version": 3}')
+    with pytest.raises(MotionFileError, match=r"format 3.*Upgrade"):
         read_motion(tmp_path / "out.npz")
 
 
 def test_a_failed_save_leaves_the_old_file(tmp_path, take, monkeypatch):
-    def fill_the_disk(motion, path):
+    def fill_the_disk(description, arrays, path):
         path.write_text("half")
         raise OSError(28, "No space left on device")
 
     (tmp_path / "out.csv").write_text("old")
     monkeypatch.setattr(saving, "_write_csv", fill_the_disk)
     with pytest.raises(ValueError, match=r"out\.csv.*No space left"):
+        take.save(tmp_path / "out.csv", overwrite=True)
+    with pytest.raises(ValueError, match=r"out\.csv already exists.*overwrite=True"):
         take.save(tmp_path / "out.csv")
     assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("out.csv", "old")]
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from moml_lite.motion import BODY, KEYPOINT_SETS, LiveRetargeter, Motion, Skeleton, prepare, retarget
-from moml_lite.motion.rigs.up_axis import ROTATIONS
+from moml_lite.motion.file_coordinates import ROTATIONS
 
 COCO = KEYPOINT_SETS["coco"]
 

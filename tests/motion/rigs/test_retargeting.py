@@ -16,7 +16,7 @@ from moml_lite.motion import (
     to_motion,
 )
 from moml_lite.motion.body import turn
-from moml_lite.motion.rigs.up_axis import ROTATIONS
+from moml_lite.motion.file_coordinates import ROTATIONS
 
 pytestmark = pytest.mark.filterwarnings("error")
 Z_UP = ROTATIONS["z"]

@@ -1,5 +1,7 @@
 """How much a motion file may hold. Past a limit it is refused before the memory is taken."""
 
+import numpy as np
+
 MAX_FILE_BYTES = 2_000_000_000
 MAX_LINE_CHARACTERS = 1_000_000
 MAX_TITLE_LINES = 100  # above a header
@@ -27,4 +29,15 @@ def check_size(frames: int, joints: int) -> None:
         raise ValueError(
             f"{frames:,} frames are past the limit of {frame_limit(joints):,} for {joints} joints. "
             "Split the take into shorter ones."
+        )
+
+
+def check_values(values: np.ndarray, first_frame: int = 0) -> None:
+    """Refuse (frames, ...) values that no take can hold. NaN passes: it marks lost tracking."""
+    wrong = (values > MAX_VALUE) | (values < -MAX_VALUE)
+    if wrong.any():
+        where = np.unravel_index(wrong.argmax(), wrong.shape)
+        raise ValueError(
+            f"frame {first_frame + where[0]} (from 0) holds {values[where]:g}, which is no coordinate or angle. "
+            "Mark lost tracking with NaN."
         )

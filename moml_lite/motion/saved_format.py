@@ -1,32 +1,25 @@
 """The saved form of a motion, which .npz and .csv files share: a versioned JSON description and arrays by name."""
 
 import json
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from moml_lite.motion.body import Body
 from moml_lite.motion.file_coordinates import Source
-from moml_lite.motion.motion import Motion, checked_fps
 from moml_lite.motion.report import Report
-from moml_lite.motion.rigs.up_axis import ROTATIONS
 from moml_lite.motion.skeleton import Skeleton
 
 KEY = "moml_lite"  # the .npz entry, or the CSV column, that holds the description
-VERSION = 1
+VERSION = 2  # 1 had no breaks, and no axes but those of `up=`
 _FORMULA_SIGNS = ("=", "+", "-", "@")
 
 
 def frame_shapes(joints: int) -> dict[str, tuple[int, ...]]:
     """One frame's shape in each array that can be stored. All but the first are a Body's, and may be absent."""
-    return {"positions": (joints, 3), "path": (3,), "heading": (), "shifts": (joints, 3)}
-
-
-def arrays_of(motion: Motion) -> dict[str, np.ndarray]:
-    arrays = {name: getattr(motion, name, None) for name in frame_shapes(len(motion.skeleton))}
-    return {name: np.asarray(values, dtype=np.float64) for name, values in arrays.items() if values is not None}
+    return {"positions": (joints, 3), "path": (3,), "heading": (), "shifts": (joints, 3), "breaks": ()}
 
 
 @dataclass(frozen=True)
@@ -39,18 +32,6 @@ class Description:
     source: Source
     report: Report | None
     arrays: tuple[str, ...]
-
-    @classmethod
-    def of(cls, motion: Motion) -> "Description":
-        report = motion.report if isinstance(motion, Body) else None
-        return cls(motion.name, motion.fps, motion.skeleton, motion.source, report, tuple(arrays_of(motion)))
-
-    def motion(self, arrays: Mapping[str, np.ndarray]) -> Motion:
-        given = (arrays["positions"], self.fps, self.skeleton, self.name)
-        if self.report is None:
-            return Motion(*given, source=self.source)
-        placed: dict[str, Any] = {name: arrays[name] for name in self.arrays[1:]}
-        return Body(*given, source=self.source, report=self.report, **placed)
 
     def to_json(self) -> str:
         source, report = self.source, self.report
@@ -93,15 +74,16 @@ class Description:
             decisions=_texts(given["decisions"]),
             is_file=bool(given["is_file"]),
         )
-        known_axes = any(np.array_equal(source.axes, axes) for axes in ROTATIONS.values())
+        known_axes = source.axes.shape == (3, 3) and np.allclose(source.axes @ source.axes.T, np.eye(3))
         known_arrays = arrays[:1] == ("positions",) and len(frame_shapes(0).keys() & set(arrays)) == len(arrays)
-        if not (known_axes and known_arrays and 0 < source.unit_mm < np.inf):
+        fps = float(fields["fps"])
+        if not (known_axes and known_arrays and 0 < source.unit_mm < math.inf and 0 < fps < math.inf):
             raise ValueError
         report = fields["report"]
         if report is not None:
             report = Report(_texts(report["decisions"]), _texts(report["joints"]))
         skeleton = Skeleton(fields["names"], fields["parents"])
-        return cls(str(fields["name"]), checked_fps(fields["fps"], KEY), skeleton, source, report, arrays)
+        return cls(str(fields["name"]), fps, skeleton, source, report, arrays)
 
     def csv_header(self) -> list[str]:
         """A heading for the time, for each number of a frame, and for this description."""
@@ -111,6 +93,7 @@ class Description:
             "path": [f"path_{axis}_floor" for axis in "xyz"],
             "heading": ["heading_rad"],
             "shifts": [f"{joint}_shift" for joint in joints],
+            "breaks": ["after_break"],
         }
         return ["time_s", *(heading for name in self.arrays for heading in headings[name]), KEY]
 
