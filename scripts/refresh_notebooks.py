@@ -11,9 +11,9 @@ import nbformat
 from nbformat import NotebookNode
 
 from moml_lite.atomic import atomic_path
-from moml_lite.commands.lessons import find_lessons
-from moml_lite.commands.run import execute
-from moml_lite.commands.stills import PLOTLY, WIDGET_VIEW
+from moml_lite.course.frozen_widgets import PLOTLY, WIDGET_VIEW
+from moml_lite.course.lessons import find_lessons
+from moml_lite.course.running import execute
 
 SIZE_LIMIT = 1_000_000  # bytes
 METADATA = {

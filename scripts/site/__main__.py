@@ -2,7 +2,7 @@
 
 import sys
 
-from moml_lite.commands.lessons import find_lessons
+from moml_lite.course.lessons import find_lessons
 from scripts.site.build import build_site, executed
 from scripts.site.manual import ROOT
 

@@ -7,7 +7,7 @@ import tempfile
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from moml_lite.commands.run import run_lesson
+from moml_lite.course.running import run_lesson
 from scripts.site.lessons import write_lesson, write_plotly
 from scripts.site.manual import ROOT, Linker, manual_pages
 from scripts.site.reference import write_reference

@@ -2,7 +2,7 @@
 
 from docutils import nodes
 
-from moml_lite.commands.webpage import mathml
+from moml_lite.course.webpage import mathml
 from scripts.site.reference import as_rst
 
 project = html_title = "moml-lite"

@@ -6,8 +6,8 @@ from operator import attrgetter
 
 import pytest
 
-from moml_lite.commands.lessons import find_lessons
-from moml_lite.commands.webpage import mathml
+from moml_lite.course.lessons import find_lessons
+from moml_lite.course.webpage import mathml
 from tests.docs.pages import FENCE, PAGES, ROOT, text_of
 
 TEXT = (ROOT / "docs/equations.md").read_text(encoding="utf-8")

@@ -2,7 +2,7 @@
 
 import re
 
-from moml_lite.commands.lessons import find_lessons
+from moml_lite.course.lessons import find_lessons
 from tests.docs.pages import ROOT, text_of
 
 TEXT = text_of(ROOT / "docs/teaching.md")

@@ -8,8 +8,8 @@ import pytest
 from nbformat.v4 import new_code_cell, new_notebook
 from playwright.sync_api import expect
 
-from moml_lite.commands.lessons import copy_lessons, find_lessons
-from moml_lite.commands.run import run_lesson
+from moml_lite.course.lessons import copy_lessons, find_lessons
+from moml_lite.course.running import run_lesson
 from moml_lite.resources import NOTEBOOKS
 from scripts.refresh_notebooks import METADATA
 from tests.lessons import lab

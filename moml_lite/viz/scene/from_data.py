@@ -7,10 +7,10 @@ import numpy as np
 
 from moml_lite.motion import Body, Motion, Skeleton
 from moml_lite.motion.body import turn
-from moml_lite.viz import framing
 from moml_lite.viz.inputs import is_result, labelled, labelled_poses, labelled_results
 from moml_lite.viz.palette import PALETTE, colors, meaning
-from moml_lite.viz.scene import Clip, Forecast, Scene
+from moml_lite.viz.scene import framing
+from moml_lite.viz.scene.tracks import Clip, Forecast, Scene
 
 NOTES = {
     None: "Models predict the pose, not where it goes: each prediction is drawn at the true pelvis and heading.",
@@ -19,22 +19,22 @@ NOTES = {
 }
 
 
-def stage(data: Any, world: bool | None = None) -> Scene:
+def scene_of(data: Any, world: bool | None = None) -> Scene:
     """The scene for anything that `show` takes."""
     if world not in NOTES:
         raise ValueError(f"world must be None, True or False, not {world!r}.")
     items = labelled(data)
     if all(isinstance(item, Motion) for item in items.values()):
-        return _stage_motions(items, world)
+        return _scene_of_motions(items, world)
     if any(is_result(item) for item in items.values()):
-        return _stage_results(labelled_results(items), world)
+        return _scene_of_results(labelled_results(items), world)
     raise ValueError(
         f"Cannot show a {type(next(item for item in items.values() if not isinstance(item, Motion))).__name__}. "
         "Give a Result, a Motion, or a dict of either; for bare arrays use viz.poses."
     )
 
 
-def stage_poses(data: Any, skeleton: Skeleton, fps: float) -> Scene:
+def scene_of_poses(data: Any, skeleton: Skeleton, fps: float) -> Scene:
     """The scene for poses and short clips, which share one space."""
     motions = labelled_poses(data, skeleton, fps)
     clips = _clips(motions, [motion.positions for motion in motions.values()])
@@ -65,7 +65,7 @@ def _positions(motion: Motion, world: bool | None) -> np.ndarray:
     return motion.positions
 
 
-def _stage_motions(motions: Mapping[str, Motion], world: bool | None) -> Scene:
+def _scene_of_motions(motions: Mapping[str, Motion], world: bool | None) -> Scene:
     clips = _clips(motions, [_positions(motion, world) for motion in motions.values()])
     for clip in clips:  # each stands on the one floor
         drop = [0, framing.floor_of(clip.poses), 0]
@@ -75,7 +75,7 @@ def _stage_motions(motions: Mapping[str, Motion], world: bool | None) -> Scene:
     return Scene(clips, [], 0.0, reach, alt, lost=framing.lost_spans(clips[0].poses))
 
 
-def _stage_results(results: Mapping[str, Any], world: bool | None) -> Scene:
+def _scene_of_results(results: Mapping[str, Any], world: bool | None) -> Scene:
     if taken := {"truth", "last pose seen"} & set(results):
         raise ValueError(f"The viewer uses the label {taken.pop()!r} itself. Give that result another label.")
     body = next(iter(results.values())).motion

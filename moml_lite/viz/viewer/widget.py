@@ -13,11 +13,13 @@ from PIL import Image
 
 from moml_lite.atomic import atomic_path
 from moml_lite.motion import BODY, Motion, Skeleton
-from moml_lite.viz import framing, outputs, page, still
+from moml_lite.viz import outputs
 from moml_lite.viz.deferred import Deferred
 from moml_lite.viz.inputs import checked_marks, labelled, segment_rows
-from moml_lite.viz.scene import Scene
-from moml_lite.viz.staging import stage, stage_poses
+from moml_lite.viz.scene import framing
+from moml_lite.viz.scene.from_data import scene_of, scene_of_poses
+from moml_lite.viz.scene.tracks import Scene
+from moml_lite.viz.viewer import page, still
 
 _SHARED = ("_scene", "_marks", "frame", "horizon", "side_by_side", "hidden", "segments")
 
@@ -54,7 +56,7 @@ class Viewer(Deferred, anywidget.AnyWidget):
 
     def update(self, data: Any, *, marks: Any = None, segments: Iterable[Any] | None = None) -> None:
         """Show other data. The camera, the position and playback stay; so do marks and segments on the same motion."""
-        scene = stage(data, self.world)
+        scene = scene_of(data, self.world)
         if segments is None and not self._same_motion(scene):
             segments = _own_segments(data)
         if marks is None and self._same_motion(scene) and np.shape(self.marks) in _mark_shapes(scene):
@@ -62,7 +64,7 @@ class Viewer(Deferred, anywidget.AnyWidget):
         self.replace(scene, marks, self.segments if segments is None else segments)
 
     def replace(self, scene: Scene, marks: Any = None, segments: Iterable[Any] = ()) -> None:
-        """Swap in a staged scene, in one message to the browser."""
+        """Swap in another scene, in one message to the browser."""
         marks = None if marks is None else checked_marks(marks, _mark_shapes(scene))
         segments = segment_rows(segments)
         scene.yaw = self.scene.yaw
@@ -165,7 +167,7 @@ class Poses(Viewer):
 
     def update(self, data: Any, *, caption: str | None = None) -> None:  # type: ignore[override]
         """Show other poses of the same skeleton. The camera, the floor and playback stay."""
-        scene = stage_poses(data, self.scene.clips[0].skeleton, self.scene.fps)
+        scene = scene_of_poses(data, self.scene.clips[0].skeleton, self.scene.fps)
         scene.caption = self.scene.caption if caption is None else str(caption)
         self.replace(scene)
 
@@ -197,7 +199,7 @@ def show(
 
     `marks` is a weight for each frame, (frames,) or (sub-tasks, frames); `segments` are (start, stop, label) in frames.
     """
-    scene = stage(data, world)
+    scene = scene_of(data, world)
     return Viewer(
         scene,
         world,
@@ -220,7 +222,7 @@ def poses(
     frame: int = 0,
 ) -> Poses:
     """A few labelled (joints, 3) poses or (frames, joints, 3) clips in mm, to turn and compare, with no timeline."""
-    scene = stage_poses(data, skeleton, fps)
+    scene = scene_of_poses(data, skeleton, fps)
     scene.caption = str(caption)
     return Poses(scene, side_by_side=side_by_side, frame=frame)
 

@@ -13,12 +13,14 @@ import plotly.graph_objects as go
 from PIL import Image
 
 from moml_lite.motion import BODY, Skeleton
-from moml_lite.viz import framing, outputs, still
+from moml_lite.viz import outputs
+from moml_lite.viz.charts.motion import error_along_stream, stream_errors
 from moml_lite.viz.deferred import Deferred
 from moml_lite.viz.inputs import labelled_results
-from moml_lite.viz.motion_charts import error_along_stream, stream_errors
 from moml_lite.viz.palette import INK
-from moml_lite.viz.staging import result_colors, stage_poses
+from moml_lite.viz.scene import framing
+from moml_lite.viz.scene.from_data import result_colors, scene_of_poses
+from moml_lite.viz.viewer import still
 
 _GRID = "rgba(120, 128, 140, 0.25)"
 _CLEAR = "rgba(0, 0, 0, 0)"
@@ -68,7 +70,7 @@ def _listed(values: np.ndarray) -> list:
 
 def plotly_pose(poses: Any, *, skeleton: Skeleton = BODY) -> PlotlyChart:
     """A (joints, 3) pose, or a dict of them, in 3D with axes in mm. Hovering names a joint and gives its position."""
-    scene = stage_poses(poses, skeleton, 25)
+    scene = scene_of_poses(poses, skeleton, 25)
     if scene.frames > 1:
         raise ValueError(f"plotly_pose draws one frame, but got {scene.frames}. Pick one, or use viz.poses for a clip.")
     figure = go.Figure()

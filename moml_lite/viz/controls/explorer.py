@@ -7,6 +7,7 @@ import textwrap
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from numbers import Integral, Real
+from pathlib import Path
 from typing import Any
 
 import anywidget
@@ -16,11 +17,11 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 from moml_lite.motion import Motion
-from moml_lite.viz import outputs, page
-from moml_lite.viz.brush import INK, PAPER, Brush
-from moml_lite.viz.charts import Chart, figure_image
+from moml_lite.viz import outputs
+from moml_lite.viz.charts.chart import Chart, figure_image
 from moml_lite.viz.inputs import is_result, labelled
-from moml_lite.viz.viewer import Viewer, poses, show
+from moml_lite.viz.viewer.brush import INK, PAPER, Brush
+from moml_lite.viz.viewer.widget import Viewer, poses, show
 
 
 @dataclass
@@ -32,7 +33,7 @@ class _Picture:
 class _Access(anywidget.AnyWidget):
     """Shows nothing, and makes the controls beside it work with a screen reader and the arrow keys."""
 
-    _esm = page.ACCESS
+    _esm = Path(__file__).with_name("access.js").read_text(encoding="utf-8")
 
 
 class Explorer(widgets.VBox):

@@ -9,9 +9,9 @@ from matplotlib.patches import Circle
 
 from moml_lite.motion import BODY, Skeleton
 from moml_lite.motion.body import turn
-from moml_lite.viz.charts import Chart, lines
+from moml_lite.viz.charts.chart import Chart, lines
 from moml_lite.viz.inputs import labelled_results, segment_rows
-from moml_lite.viz.staging import result_colors, stage_poses
+from moml_lite.viz.scene.from_data import result_colors, scene_of_poses
 
 
 def stream_errors(results: dict[str, Any], ms: float | None, smooth: int = 1) -> tuple[float, dict, dict]:
@@ -81,7 +81,7 @@ def pose_strip(
 
     `frames` picks the poses (by default up to six, ending on the last); `first_ms` is the time written under frame 0.
     """
-    scene = stage_poses(clips, skeleton, fps)
+    scene = scene_of_poses(clips, skeleton, fps)
     frames = range(scene.frames - 1, -1, -scene.frames // 6)[::-1] if frames is None else frames
     if not len(frames) or not all(0 <= frame < scene.frames for frame in frames):
         raise ValueError(f"frames must name at least one frame, from 0 to {scene.frames - 1}.")

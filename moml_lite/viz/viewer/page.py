@@ -16,7 +16,6 @@ def _read(*names: str) -> str:
 
 SCRIPT = _read("scene.js", "surface.js", "stage.js", "timeline.js", "strip.js", "viewer.js")
 STYLE = _read("viewer.css")
-ACCESS = _read("access.js")
 
 
 def page(traits: dict[str, Any], title: str) -> str:

@@ -7,7 +7,7 @@ from IPython.core.getipython import get_ipython
 from IPython.display import DisplayHandle
 
 from moml_lite.viz import outputs
-from moml_lite.viz.charts import Chart
+from moml_lite.viz.charts.chart import Chart
 from moml_lite.viz.palette import FURTHER, INK
 
 

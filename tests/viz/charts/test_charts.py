@@ -7,7 +7,7 @@ from IPython.core.events import EventManager, available_events
 from PIL import ImageColor
 
 from moml_lite import viz
-from moml_lite.viz import loss_chart
+from moml_lite.viz.charts import loss as loss_chart
 from moml_lite.viz.palette import FURTHER, INK, meaning
 
 RGB_TO_XYZ = np.array([[0.4124, 0.3576, 0.1805], [0.2126, 0.7152, 0.0722], [0.0193, 0.1192, 0.9505]])

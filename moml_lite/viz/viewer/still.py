@@ -9,8 +9,8 @@ import numpy as np
 from matplotlib.ticker import MaxNLocator
 from PIL import Image
 
-from moml_lite.viz.brush import ACCENT, BODY_COLOR, INK, MUTED, PAPER, RULE, Brush, tint
-from moml_lite.viz.scene import Clip, Forecast, Scene, Track
+from moml_lite.viz.scene.tracks import Clip, Forecast, Scene, Track
+from moml_lite.viz.viewer.brush import ACCENT, BODY_COLOR, INK, MUTED, PAPER, RULE, Brush, tint
 
 WIDTH = 720
 GIF_FPS = 25

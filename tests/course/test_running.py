@@ -5,8 +5,8 @@ import pytest
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
 from moml_lite.cli import main
-from moml_lite.commands.run import run_lesson
-from moml_lite.commands.stills import WIDGET_VIEW
+from moml_lite.course.frozen_widgets import WIDGET_VIEW
+from moml_lite.course.running import run_lesson
 
 WIDGETS = """
 import ipywidgets, matplotlib.pyplot as plt

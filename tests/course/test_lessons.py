@@ -5,8 +5,8 @@ import nbformat
 import pytest
 
 from moml_lite.cli import main
-from moml_lite.commands import lessons
-from moml_lite.commands.lessons import copy_lessons, find_lessons
+from moml_lite.course import lessons
+from moml_lite.course.lessons import copy_lessons, find_lessons
 from moml_lite.resources import NOTEBOOKS
 
 

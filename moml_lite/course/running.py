@@ -13,8 +13,8 @@ from nbformat import NotebookNode
 from traitlets.config import Config
 
 from moml_lite.atomic import atomic_path
-from moml_lite.commands.stills import freeze_widgets
-from moml_lite.commands.webpage import to_html
+from moml_lite.course.frozen_widgets import freeze_widgets
+from moml_lite.course.webpage import to_html
 from moml_lite.resources import NOTEBOOKS
 
 

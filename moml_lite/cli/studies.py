@@ -2,9 +2,11 @@
 
 from pathlib import Path
 
+from moml_lite.atomic import check_folder, check_writable
 from moml_lite.benchmarking import STUDIES, Study, Sweep
 from moml_lite.benchmarking.published import beside_published
 from moml_lite.benchmarking.studies import SHIPPED, study_named
+from moml_lite.cli.output import say
 from moml_lite.training import save
 
 
@@ -16,18 +18,18 @@ def chosen_studies(names: list[str]) -> list[Study]:
 
 def run_study(sweep: Sweep, study: Study, out: Path | None, overwrite: bool) -> None:
     """Only a study run as the project ran it is saved in data/results unasked, and no file is replaced unasked."""
-    table = sweep.run(study)
-    print(f"\n{study.name}: {study.question}\n{table}\n\nAt {table.horizons_ms[-1]:.0f} ms:\n{table.text(True)}")
-    if quoted := beside_published(table):
-        print(f"\n{quoted}")
     ours = sweep.as_published() and sweep.seeds is None and not sweep.finished_only and study.name != "chico"
     folder = out or (Path("data/results") if ours else sweep.folder(sweep.dataset(study)) / "results")
-    path = folder / f"{study.name}.json"
+    path = check_folder(folder) / f"{study.name}.json"
+    table = sweep.run(study)
+    say(f"\n{study.name}: {study.question}\n{table}\n\nAt {table.horizons_ms[-1]:.0f} ms:\n{table.text(True)}")
+    if quoted := beside_published(table):
+        say(f"\n{quoted}")
     if path.exists() and not overwrite:
-        print(f"\nKept the earlier {path}. Pass --overwrite to replace it; nothing will be trained again.", flush=True)
+        say(f"\nKept the earlier {path}. Pass --overwrite to replace it; nothing will be trained again.")
     else:
-        table.save(path, overwrite=True)
-        print(f"\nWrote {path}", flush=True)
+        table.save(path, overwrite=overwrite)
+        say(f"\nWrote {path}")
 
 
 def train_shipped(sweep: Sweep, out: Path | None, overwrite: bool) -> None:
@@ -37,11 +39,9 @@ def train_shipped(sweep: Sweep, out: Path | None, overwrite: bool) -> None:
     data = sweep.dataset(STUDIES["test"])
     ours = sweep.as_published() and sweep.seeds is None
     folder = out or (Path("data/checkpoints") if ours else sweep.folder(data) / "checkpoints")
-    paths = {job.name: folder / f"{job.name}.safetensors" for job in SHIPPED}
-    if not overwrite and (taken := [path for path in paths.values() if path.exists()]):
-        raise ValueError(f"{taken[0]} already exists. Choose another --out, or pass --overwrite.")
+    paths = {job.name: check_writable(folder / f"{job.name}.safetensors", overwrite=overwrite) for job in SHIPPED}
     models = {job.name: sweep.trained(job, data, sweep.seeds[0] if sweep.seeds else 0) for job in SHIPPED}
     for name, model in models.items():  # only now, so that a stopped command leaves no mix of old and new
         if model is not None:
-            save(model, paths[name], overwrite=True)
-        print(f"{name} has not finished training" if model is None else f"Wrote {paths[name]}")
+            save(model, paths[name], overwrite=overwrite)
+        say(f"{name} has not finished training" if model is None else f"Wrote {paths[name]}")

@@ -1,1 +1,0 @@
-"""The work behind `moml-lite lessons`, `run` and `predict`."""

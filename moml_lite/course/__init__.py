@@ -1,0 +1,1 @@
+"""The lessons as files: copies for students, running them, and their web pages."""

@@ -1,0 +1,1 @@
+"""Controls that need a running notebook: sliders that recompute, and an upload button."""
