@@ -12,9 +12,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from moml_lite.motion import Body, Motion, Skeleton
+from moml_lite.motion.simulated_tracker import in_the_room
 
 SPLITS = ("train", "validation", "test")
 PROTOCOL_SECONDS = 0.4
+TRACKER_FPS = 30
 HORIZON_FIFTHS = (1, 2, 4, 5)  # 80, 160, 320 and 400 ms of a 400 ms prediction
 
 
@@ -22,13 +24,24 @@ HORIZON_FIFTHS = (1, 2, 4, 5)  # 80, 160, 320 and 400 ms of a 400 ms prediction
 class Take:
     """One continuous recording. Errors are averaged within a `group` (a subject or an action), then over groups.
 
-    `source()`, where there is one, reads the take again at its own frame rate.
+    `source()`, where there is one, reads the take again at its own frame rate. `room()` does the same for the
+    joints that stand for a tracker's, where those are not the source's.
     """
 
     name: str
     group: str
     motion: Body
     source: Callable[[], Motion] | None = None
+    room: Callable[[], Motion] | None = None
+
+    def tracked(self, fps: float | None = TRACKER_FPS) -> Motion:
+        """The poses as a tracker gives them: not retargeted, and in their place in the room, in mm with Y up.
+
+        With `fps=None` they come at the recording's own rate, which is what `simulate_tracker` should be given.
+        """
+        read = self.room or self.source
+        motion = in_the_room(read() if read else self.motion)
+        return motion if fps in (None, motion.fps) else motion.resample(fps)
 
 
 class Dataset:

@@ -16,10 +16,12 @@ from moml_lite.datasets.folder import folder_dataset
 from moml_lite.datasets.h36m import h36m
 from moml_lite.datasets.pw3d import pw3d
 from moml_lite.datasets.synthetic import synthetic
+from moml_lite.datasets.ui_prmd import ui_prmd
 
 DATASETS: dict[str, Callable[..., Dataset]] = {
     "cmu-stream": cmu_stream,
     "cmu-papers": cmu_papers,
+    "ui-prmd": ui_prmd,
     "synthetic": synthetic,
     "h36m": h36m,
     "3dpw": pw3d,

@@ -12,7 +12,7 @@ from tqdm.auto import tqdm
 from moml_lite.datasets.base import Dataset, Take
 from moml_lite.datasets.cache import cached, code_fingerprint
 from moml_lite.datasets.files import Files, data_folder, read_table
-from moml_lite.motion import BODY, Body, Motion, centre_and_face, kinematics, to_motion
+from moml_lite.motion import BODY, Body, Motion, Recording, centre_and_face, kinematics, to_motion
 from moml_lite.motion.io import amc, asf
 
 NAME = "cmu-stream"
@@ -39,11 +39,21 @@ def _read(path: Path, rig: Path, fps: float) -> Motion:
     return to_motion(amc.read_amc(path, rig), fps=fps)
 
 
-def _on_the_floor(path: Path, rig: Path, fps: float) -> np.ndarray:
-    """(frames, 17, 3) at 25 Hz, in the person's own size. The benchmark rests on this, not on retargeting's choices."""
+def _joints(path: Path, rig: Path) -> np.ndarray:
+    """(frames, 17, 3) in mm, in the person's own size. The benchmark rests on this, not on retargeting's choices."""
     recording = amc.read_amc(path, rig)
-    joints = [list(recording.names or ()).index(bone) for bone in BONES]
-    return Motion(recording.positions[:, joints] * UNIT_MM, fps, BODY).resample(FPS).positions
+    return recording.positions[:, [list(recording.names or ()).index(bone) for bone in BONES]] * UNIT_MM
+
+
+def _on_the_floor(path: Path, rig: Path, fps: float) -> np.ndarray:
+    """The 17 joints at 25 Hz."""
+    return Motion(_joints(path, rig), fps, BODY).resample(FPS).positions
+
+
+def _in_the_room(path: Path, rig: Path, fps: float, key: str) -> Motion:
+    """The 17 joints at the take's own frame rate."""
+    positions = cached(f"{NAME}/room/{path.stem}", key, partial(_joints, path, rig))
+    return to_motion(Recording(positions, BODY, fps=fps, unit_mm=1, up="y", name=path.stem))
 
 
 def _load(files: Files, split: str) -> Iterator[Take]:
@@ -61,4 +71,4 @@ def _load(files: Files, split: str) -> Iterator[Take]:
         key = " ".join([code, row["sha256"], rig["sha256"], row["fps"]])
         poses, floor_path, heading = centre_and_face(cached(f"{NAME}/{path.stem}", key, partial(_on_the_floor, *take)))
         body = Body(poses, FPS, BODY, path.stem, path=floor_path, heading=heading)
-        yield Take(path.stem, subject, body, partial(_read, *take))
+        yield Take(path.stem, subject, body, partial(_read, *take), partial(_in_the_room, *take, key))

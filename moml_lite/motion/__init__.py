@@ -12,6 +12,7 @@ from moml_lite.motion.rigs.live import LiveRetargeter
 from moml_lite.motion.rigs.placement import to_motion
 from moml_lite.motion.rigs.retargeting import prepare, retarget
 from moml_lite.motion.samples import sample, sample_path
+from moml_lite.motion.simulated_tracker import SimulatedTracker, simulate_tracker
 from moml_lite.motion.skeleton import BODY, Skeleton
 
 __all__ = [
@@ -24,6 +25,7 @@ __all__ = [
     "Recording",
     "Report",
     "RetargetWarning",
+    "SimulatedTracker",
     "Skeleton",
     "centre_and_face",
     "generate",
@@ -32,5 +34,6 @@ __all__ = [
     "retarget",
     "sample",
     "sample_path",
+    "simulate_tracker",
     "to_motion",
 ]

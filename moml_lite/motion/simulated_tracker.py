@@ -1,0 +1,99 @@
+"""A camera's faults, put on any take: jitter, lost joints and an uneven clock."""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+from numbers import Real
+from typing import Self
+
+import numpy as np
+
+from moml_lite.motion.body import Body
+from moml_lite.motion.motion import Motion, checked_fps, interpolate, sample_points
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class SimulatedTracker(Motion):
+    """What a tracker made of a take. `for t, pose in tracker` gives its frames as they arrive, in s and mm.
+
+    times: (frames,) and poses: (frames, joints, 3) are those frames; NaN marks a lost joint.
+    truth: the take without faults, frame for frame beside `positions`.
+
+    As a Motion it is evenly spaced, so `positions` interpolates between the frames of an uneven clock. A slice or a
+    resampled copy keeps only that even clock.
+    """
+
+    times: np.ndarray = field(kw_only=True)
+    poses: np.ndarray = field(kw_only=True)
+    truth: Motion = field(kw_only=True)
+
+    def __iter__(self) -> Iterator[tuple[float, np.ndarray]]:
+        return zip(self.times.tolist(), self.poses, strict=True)
+
+    def _rearranged(self, pick: Callable[[np.ndarray], np.ndarray], fps: float) -> Self:
+        poses, truth = pick(self.positions), self.truth._rearranged(pick, fps)
+        return replace(self, positions=poses, fps=fps, times=np.arange(len(poses)) / fps, poses=poses, truth=truth)
+
+
+def in_the_room(motion: Motion) -> Motion:
+    """A plain Motion as it is; a Body put back where it was."""
+    if not isinstance(motion, Motion):
+        raise ValueError(f"Expected a Motion, not {type(motion).__name__}. Make one with read_motion or Motion.")
+    if not isinstance(motion, Body):
+        return motion
+    return Motion(motion.world, motion.fps, motion.skeleton, motion.name, source=replace(motion.source, joints=None))
+
+
+def simulate_tracker(
+    motion: Motion,
+    fps: float = 30,
+    *,
+    noise_mm: float = 0.0,
+    dropout: float = 0.0,
+    interval_ms: tuple[float, float] | None = None,
+    seed: int = 0,
+) -> SimulatedTracker:
+    """Watch a take through a tracker that runs at `fps` frames a second.
+
+    noise_mm:    the standard deviation of independent Gaussian noise on each coordinate.
+    dropout:     the chance that a joint is lost in a frame.
+    interval_ms: (shortest, longest), as (17, 67): the time from each frame to the next is drawn evenly from these.
+
+    Each fault has random numbers of its own, so with one seed more noise loses the same joints at the same times.
+    """
+    motion = in_the_room(motion)
+    fps = checked_fps(fps, motion.label)
+    if not (isinstance(noise_mm, Real) and 0 <= noise_mm < math.inf):
+        raise ValueError(f"noise_mm={noise_mm!r} cannot be used. Give millimetres, 0 or more.")
+    if not (isinstance(dropout, Real) and 0 <= dropout < 1):
+        raise ValueError(f"dropout={dropout!r} cannot be used. Give a share from 0 to below 1, as 0.05 for 5%.")
+    clock, jitter, losses = map(np.random.default_rng, np.random.SeedSequence(seed).spawn(3))
+
+    even = sample_points(len(motion), motion.fps, fps, 0.0, motion.label)
+    at = even if interval_ms is None else _uneven_points(motion, interval_ms, clock)
+    poses = interpolate(motion.positions, at)
+    poses += noise_mm * jitter.standard_normal(poses.shape)
+    poses[losses.random(poses.shape[:2]) < dropout] = np.nan
+
+    even = even[even <= at[-1]]
+    positions = poses if interval_ms is None else interpolate(poses, np.interp(even, at, np.arange(len(at))))
+    truth = Motion(interpolate(motion.positions, even), fps, motion.skeleton, motion.name, source=motion.source)
+    return SimulatedTracker(
+        positions,
+        fps,
+        motion.skeleton,
+        motion.name,
+        source=motion.source,
+        times=at / motion.fps,
+        poses=poses,
+        truth=truth,
+    )
+
+
+def _uneven_points(motion: Motion, interval_ms: tuple[float, float], random: np.random.Generator) -> np.ndarray:
+    """The fractional frames of the take at which an uneven clock ticks, from frame 0."""
+    if np.shape(interval_ms) != (2,) or not 1 <= interval_ms[0] <= interval_ms[1] < math.inf:
+        raise ValueError(f"interval_ms={interval_ms!r} cannot be used. Give the least and most ms, as (17, 67).")
+    steps = random.uniform(*interval_ms, size=math.ceil(1000 * motion.duration / interval_ms[0]))
+    at = np.cumsum([0.0, *steps]) * motion.fps / 1000
+    return at[at <= len(motion) - 1]
