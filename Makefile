@@ -66,7 +66,7 @@ build/peers/.installed: pyproject.toml | $(INSTALLED)
 	touch $@
 
 speed: browser build/peers/.installed
-	PYTHONPATH=build/peers $(BIN)/python -m moml_lite.benchmarking.speed \
+	PYTHONPATH=build/peers $(BIN)/python -m scripts.speed \
 		--out data/results/speed --page docs/speed.md $(SPEED_ARGS)
 
 pins:

@@ -18,13 +18,22 @@ def verdict(gain: Gain, quoted: float | None) -> str:
     return "held, but smaller" if quoted and mean < quoted / 2 else "held"
 
 
+def verdict_on_no_gain(gain: Gain, premise: Gain) -> str:
+    """For a claim that something brings nothing beyond what `premise` measures.
+
+    Finding no difference shows that only if the interval rules one out, in an experiment where `premise` does gain.
+    """
+    if verdict(gain, None) == "held":
+        return "did not hold"
+    return "held" if gain[2] < NEGLIGIBLE and verdict(premise, None) == "held" else "cannot tell"
+
+
 def row(
-    claim: str, quoted: float | None, where: str, gain: Gain, model: tuple[Table, str], helps: bool = True
+    claim: str, quoted: float | None, where: str, gain: Gain, model: tuple[Table, str], beyond: Gain | None = None
 ) -> list[str]:
-    """With `helps` off, the claim is that the change brings nothing."""
+    """With `beyond`, the claim is that the change adds nothing to that gain."""
     theirs = where if quoted is None else f"{quoted:+z.1f}%, {where}"
-    outcome = verdict(gain, quoted)
-    outcome = outcome if helps else "did not hold" if outcome.startswith("held") else "held"
+    outcome = verdict(gain, quoted) if beyond is None else verdict_on_no_gain(gain, beyond)
     table, label = model
     scale = "{} parameters, {} steps".format(*size(table, label)) + f", seeds: {len(table.seeds(label))}"
     return [claim, theirs, gain_text(gain), scale, outcome]
@@ -62,7 +71,7 @@ def moml_claims() -> list[list[str]]:
         row("Fast-MoML improves LTD (eq. 7 as printed)", None, "Fig. 5", table_4.gain(printed), (table_4, printed)),
         row("The gain lasts along the stream (FC, from 20 s)", None, "Fig. 6", along.gain(late), (along, late)),
         row("MAML on all weights improves LTD", quoted, "Table 4, Human3.6M", table_4.gain(maml), (table_4, maml)),
-        row("MAML is no better than MoML (FC)", None, "Table 4", versus, (table_4, maml), helps=False),
+        row("MAML is no better than MoML (FC)", None, "Table 4", versus, (table_4, maml), table_4.gain("ltd-fc")),
     ]
 
 
@@ -90,12 +99,13 @@ def alien_claims() -> list[list[str]]:
     }.items():
         quoted, gain = quoted_gain("ALIEN Table 2", "full", without), table_2["full"].gain(table_2[without], 400)
         rows.append(row(claim, quoted, "Table 2, Human3.6M", gain, (table_2, "full")))
-    for claim, ours, theirs in [
-        ("Seven layers add nothing", "depth 7", "depth 7"),
-        ("Twice the width adds nothing", "width 32", "twice the width"),
+    for claim, ours, theirs, smaller in [
+        ("Seven layers add nothing", "depth 7", "depth 7", "depth 1"),
+        ("Twice the width adds nothing", "width 32", "twice the width", "width 8"),
     ]:
         quoted = quoted_gain("ALIEN Table 2", theirs, "full")
-        rows.append(row(claim, quoted, "Table 2, Human3.6M", table_2.gain(ours), (table_2, ours), helps=False))
+        so_far = table_2["full"].gain(table_2[smaller], 400)
+        rows.append(row(claim, quoted, "Table 2, Human3.6M", table_2.gain(ours), (table_2, ours), so_far))
     gain = table_2["full"].gain(table_2["no reconstruction head"], 400)
     return [*rows, row("The reconstruction head helps", None, "Algorithm 1", gain, (table_2, "full"))]
 

@@ -26,13 +26,10 @@ def mm(scores: Scores) -> str:
 
 
 def size(table: Table, label: str) -> list[str]:
-    """A row's parameters, and the steps of each stage of its training."""
-    facts = table.models[label]
-    recipe, stages = facts["recipe"], []
-    if start := recipe.get("init"):
-        stages.append(start["recipe"]["selected_step" if start["name"].endswith("(pretraining)") else "steps"])
-    if recipe.get("scored_through") != "untrained_kernel":
-        stages.append(recipe.get("steps", 0))
+    """A row's parameters, and the steps that the scored weights had taken in each stage of their training."""
+    facts, stages = table.models[label], table.steps(label)
+    if facts["recipe"].get("scored_through") == "untrained_kernel":  # which discards the last stage's weights
+        stages.pop()
     return [f"{facts['parameters']:,}", " + ".join(f"{steps:,}" for steps in stages)]
 
 

@@ -84,6 +84,6 @@ def measure(rounds: int) -> list[Row]:
     short, long, plotly = np.reshape([step["ms"] for step in steps], (rounds, 3)).T
     work, peer = "One scrub step in Chromium", f"FigureWidget of {versioned('plotly')}"
     return [
-        compared(f"{work}, {len(body)} frames", peer, short, plotly, faster=True, target=20, note=note),
-        compared(f"{work}, {10 * len(body):,} frames", f"{len(body)} frames", long, short, faster=False, target=1.1),
+        compared(f"{work}, {len(body)} frames", peer, short, plotly, faster=True, note=note),
+        compared(f"{work}, {10 * len(body):,} frames", f"{len(body)} frames", long, short, faster=False),
     ]

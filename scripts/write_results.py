@@ -9,11 +9,10 @@ from pathlib import Path
 from moml_lite.atomic import atomic_path
 from scripts.result_claims import claims
 from scripts.result_tables import TABLES
-from scripts.result_targets import targets_table
 
 ROOT = Path(__file__).resolve().parents[1]
 PAGES = (ROOT / "README.md", ROOT / "docs" / "results.md")
-BLOCKS = TABLES | {"claims": claims, "targets": targets_table}
+BLOCKS = TABLES | {"claims": claims}
 MARKED = re.compile(r"(<!-- results:([\w-]+) -->).*?(<!-- /results -->)", re.DOTALL)
 
 

@@ -8,22 +8,28 @@ import numpy as np
 from moml_lite.datasets import Dataset
 from moml_lite.models import Forecaster
 from moml_lite.streaming import Scores, evaluate
+from moml_lite.streaming.latency import Jitter
 
 
-def score_by_time(model: Forecaster, data: Dataset, split: str, edges: Sequence[float]) -> dict[str, Scores]:
+def score_by_time(
+    model: Forecaster, data: Dataset, split: str, edges: Sequence[float], latency: int | Jitter = 0, skipped: int = 0
+) -> dict[str, Scores]:
     """Scores for each span between `edges`, in seconds, and after the last: {"0-5 s": ..., "from 5 s": ...}.
 
-    A sub-task belongs to the span that holds its last frame. Takes that end before a span are left out of it.
+    A sub-task belongs to the span that holds its last frame. Takes with nothing tracked in a span are left out of it.
+    The model starts each take `skipped` frames late.
     """
-    takes = [take for take in data.takes(split) if len(take.motion) >= data.past_frames + data.future_frames]
-    results = [evaluate(model, take.motion, joint_weights=data.joint_weights) for take in takes]
+    longest = latency.high if isinstance(latency, Jitter) else latency
+    needed = skipped + model.spec.past_frames + model.spec.future_frames + longest
+    takes = [take for take in data.takes(split) if len(take.motion) >= needed]
+    results = [evaluate(model, take.motion[skipped:], latency, joint_weights=data.joint_weights) for take in takes]
     spans = {}
     for start, stop in pairwise([*edges, np.inf]):
         errors = {}
         for take, result in zip(takes, results, strict=True):
-            seconds = result.target_frames[:, -1] / data.fps
+            seconds = (skipped + result.target_frames[:, -1]) / data.fps
             inside = result.errors[(start <= seconds) & (seconds < stop)]
-            if np.isfinite(inside).any(axis=0).all():
+            if not np.isnan(inside).all(axis=0).any():  # NaN is an untracked truth; a failed prediction is infinite
                 errors[take] = inside
         if errors:
             label = f"{start:g}-{stop:g} s" if np.isfinite(stop) else f"from {start:g} s"

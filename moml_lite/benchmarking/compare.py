@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 from moml_lite.benchmarking.provenance import describe, hardware
+from moml_lite.benchmarking.same_targets import check_same_targets, late_starts, note_on_windows, starting_late
 from moml_lite.benchmarking.table import Table
 from moml_lite.datasets import Dataset
 from moml_lite.models import Forecaster, Spec, ZeroVelocity
@@ -24,7 +25,8 @@ def benchmark(
 ) -> Table:
     """Score shipped names, checkpoints or models by `data`'s protocol. A mapping gives the rows labels of your own.
 
-    `control` is the row against which the others' gains are shown.
+    `control` is the row against which the others' gains are shown. All rows are scored on the same targets: a
+    model with a shorter window than another's starts each take that much later.
     """
     if isinstance(models, str | os.PathLike | Forecaster):
         models = [models]
@@ -40,7 +42,9 @@ def benchmark(
         named[name] = model
     if control is not None and control not in named:
         raise ValueError(f"control= names one of the models scored: {', '.join(named)}; not {control!r}.")
-    scores = {name: score(model, data, split, latency) for name, model in named.items()}
+    late = late_starts(named)
+    scores = {name: score(named[name], starting_late(data, split, late[name]), split, latency) for name in named}
+    check_same_targets(scores)
     controls = {name: control for name in named if control is not None and name != control}
     return replace(tabulate(scores, named, data, split, latency), controls=controls)
 
@@ -57,7 +61,7 @@ def tabulate(
         delay,
         data.horizons_ms,
         scores,
-        data.notes,
+        f"{data.notes} {note_on_windows(models)}".strip(),
         models={name: describe(model) for name, model in models.items()},
         hardware=hardware(),
         true_ms=data.true_ms(1),

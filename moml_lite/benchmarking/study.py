@@ -42,3 +42,7 @@ class Study:
     latency: int | Jitter = 0
     shift: float = 0.0  # score this fraction of a frame before each frame
     edges: tuple[float, ...] = ()  # score apart the spans between these seconds into each take
+
+    def __post_init__(self) -> None:
+        if self.shift and self.edges:
+            raise ValueError(f"The study {self.name} can score between frames (shift) or by time (edges), not both.")

@@ -7,16 +7,21 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from moml_lite.atomic import atomic_path
 from moml_lite.benchmarking.along import score_by_time
 from moml_lite.benchmarking.compare import resolve, tabulate
+from moml_lite.benchmarking.provenance import data_fingerprint
+from moml_lite.benchmarking.same_targets import check_same_targets, late_starts, starting_late
 from moml_lite.benchmarking.studies import SHIPPED, study_named
 from moml_lite.benchmarking.study import Job, Row, Study
 from moml_lite.benchmarking.table import Table
 from moml_lite.checkpoint_files import IN_RUN
 from moml_lite.datasets import Dataset, dataset
 from moml_lite.models import Forecaster
-from moml_lite.streaming import score
+from moml_lite.streaming import Scores, score
 from moml_lite.training import checkpoints, load, recipe_for, train
+
+OWNER = "dataset.txt"  # in a dataset's folder of runs: the fingerprint of the takes that they were trained on
 
 
 @dataclass
@@ -56,24 +61,28 @@ class Sweep:
             raise ValueError(f"The study {study.name} scores the {study.split} split, and {data.name} has none.")
         if study.shift and (data.every_window or any(take.source is None for take in data.takes(study.split))):
             raise ValueError(f"The study {study.name} needs recordings at a higher frame rate than {data.name} has.")
-        scores, models, controls = {}, {}, {}
-        for seed in seeds:
-            tag = "" if seed == seeds[0] else f" (seed {seed})"
-            for row in study.rows:
-                model = self.row_model(row, data, seed)
-                if model is None or (tag and row.job is None):
-                    continue
-                if study.edges:
-                    spans = score_by_time(model, data, study.split, study.edges)
-                    parts = {f", {span}{tag}": each for span, each in spans.items()}
-                else:
-                    parts = {tag: score(model, data, study.split, study.latency, study.shift)}
-                for ending, each in parts.items():
-                    scores[row.label + ending], models[row.label + ending] = each, model
-                    if row.control:
-                        controls[row.label + ending] = row.control + ending
-        if not scores:
+        entries = {
+            (row.label, "" if seed == seeds[0] else f" (seed {seed})"): (model, row.control)
+            for seed in seeds
+            for row in study.rows
+            if (row.job or seed == seeds[0]) and (model := self.row_model(row, data, seed)) is not None
+        }
+        if not entries:
             raise ValueError(f"No model of the study {study.name} has finished training in {self.folder(data)}.")
+        late = late_starts({label: model for (label, _), (model, _) in entries.items()})
+        if study.shift and any(late.values()):
+            raise ValueError(f"The study {study.name} scores between frames, which needs models with one past_frames.")
+        by_span: dict[str, dict[str, Scores]] = {}
+        scores, models, controls = {}, {}, {}
+        for (label, tag), (model, control) in entries.items():
+            for span, each in scored(model, data, study, late[label]).items():
+                name = label + span + tag
+                scores[name] = by_span.setdefault(span, {})[name] = each
+                models[name] = model
+                if control:
+                    controls[name] = control + span + tag
+        for together in by_span.values():
+            check_same_targets(together)
         table = tabulate(scores, models, data, study.split, study.latency)
         return replace(
             table,
@@ -91,9 +100,18 @@ class Sweep:
         return self.data or self._datasets[study.data]
 
     def folder(self, data: Dataset) -> Path:
-        """Where the runs on this dataset are kept."""
+        """Where the runs on this dataset are kept. A second dataset of the same name has its fingerprint added."""
         name = re.sub(r"[^\w-]+", "-", data.name).strip("-") or "data"
-        return Path(self.runs) / (name if self.preset == "lite" else f"{name}-{self.preset}")
+        folder = Path(self.runs).expanduser() / (name if self.preset == "lite" else f"{name}-{self.preset}")
+        own = folder.with_name(f"{folder.name}-{(takes := data_fingerprint(data))}")
+        taken = (folder / OWNER).exists() and (folder / OWNER).read_text(encoding="utf-8").strip() != takes
+        return own if taken or own.exists() else folder
+
+    def claim(self, data: Dataset) -> None:
+        """Mark a new folder as this dataset's. In an unmarked one, each run still refuses other takes than its own."""
+        if not (folder := self.folder(data)).exists():
+            with atomic_path(folder / OWNER, overwrite=False) as temporary:
+                temporary.write_text(f"{data_fingerprint(data)}\n", encoding="utf-8")
 
     def row_model(self, row: Row, data: Dataset, seed: int) -> Forecaster | None:
         model = resolve("zero-velocity", data) if row.job is None else self.model(row.job, data, seed)
@@ -121,6 +139,8 @@ class Sweep:
                 init = self.model(job.init, data, seed)
             else:
                 self.trained(job.init, data, seed)  # which leaves its pretraining there
+        pretrained = self.pretraining(job, data, seed)  # which refuses a wrong setting before anything is written
+        self.claim(data)
         return train(
             job.recipe or job.name,
             job.prepare(data) if job.prepare else data,
@@ -129,7 +149,7 @@ class Sweep:
             seed=seed,
             out=out,
             init=init,
-            pretrained=self.pretraining(job, data, seed),
+            pretrained=pretrained,
             progress=self.progress,
             **self.settings_of(job),
         )
@@ -142,6 +162,14 @@ class Sweep:
         shared = f"{job.name.partition('-')[0]}-pretraining" if job in SHIPPED else job.shares
         recipe = recipe_for(job.recipe or job.name, self.preset).with_settings(**self.settings_of(job))
         return self.folder(data) / shared / f"seed{seed}" if shared and int(recipe.pretrain * recipe.steps) else None
+
+
+def scored(model: Forecaster, data: Dataset, study: Study, skipped: int) -> dict[str, Scores]:
+    """A model's scores as the study asks, by the ending of their label: "", or a span of time such as ", 0-5 s"."""
+    if study.edges:
+        spans = score_by_time(model, data, study.split, study.edges, study.latency, skipped)
+        return {f", {span}": each for span, each in spans.items()}
+    return {"": score(model, starting_late(data, study.split, skipped), study.split, study.latency, study.shift)}
 
 
 def finished(run: Path) -> bool:

@@ -1,9 +1,10 @@
 """Several models' errors on one split, as a table that prints, shows in a notebook and saves."""
 
+import csv
 import json
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from html import escape
 from pathlib import Path
@@ -14,6 +15,7 @@ import numpy as np
 from moml_lite.atomic import atomic_path
 from moml_lite.resources import DATA
 from moml_lite.streaming import Scores
+from moml_lite.terminal import printable
 
 FORMAT, VERSION = "results", 1
 RESULTS = DATA / "results"
@@ -61,6 +63,17 @@ class Table:
             raise ValueError(f"{label!r} has no control in this table. Name one: table[row].gain(table[control], ms).")
         return self[label].gain(self[self.controls[label]], ms or self.horizons_ms[-1])
 
+    def steps(self, label: str) -> list[int]:
+        """The training steps behind the weights that were scored, stage by stage: a base's, then its wrapper's.
+
+        Training keeps the weights that validated best, so these can be fewer than a recipe planned.
+        """
+        recipe, stages = self.models[label]["recipe"], list[int]()
+        while recipe:
+            stages.insert(0, recipe.get("selected_step", 0))
+            recipe = (recipe.get("base_model") or recipe.get("init") or {}).get("recipe")
+        return stages or [0]
+
     def ranked(self) -> Self:
         """A copy with the lowest error at the last horizon first."""
         order = sorted(self, key=lambda label: self[label].mpjpe(self.horizons_ms[-1]))
@@ -85,16 +98,19 @@ class Table:
         return [header, *rows]
 
     def gain_cell(self, label: str) -> str:
+        gain = self.gain(label)
+        return gain_text(gain) if self.has_interval(label) else f"{gain[0]:+z.1f}%"
+
+    def has_interval(self, label: str) -> bool:
         """With one take in each group there is nothing to redraw, and so no interval."""
-        gain, groups = self.gain(label), self[label].groups
-        return gain_text(gain) if len(set(groups)) < len(groups) else f"{gain[0]:+z.1f}%"
+        return len(set(self[label].groups)) < len(self[label].groups)
 
     def caption(self) -> str:
         return f"MPJPE in mm on {self.data}, {self.split} split, latency {self.latency}. {self.notes}".strip()
 
     def text(self, by_group: bool = False) -> str:
         """`cells` in aligned columns."""
-        rows = self.cells(by_group)
+        rows = [[*map(printable, row)] for row in self.cells(by_group)]
         first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
         lines = [
             label.ljust(first) + "".join(cell.rjust(max(9, width + 2)) for cell, width in zip(row, widths, strict=True))
@@ -103,7 +119,7 @@ class Table:
         return "\n".join(line.rstrip() for line in lines)
 
     def __repr__(self) -> str:
-        return f"{self.caption()}\n{self.text()}"
+        return f"{printable(self.caption(), lines=True)}\n{self.text()}"
 
     def _repr_html_(self) -> str:
         header, *rows = ([escape(cell) for cell in row] for row in self.cells())
@@ -112,10 +128,10 @@ class Table:
         return f"<table>{caption}<tr><th>{'</th><th>'.join(header)}</th></tr>{body}</table>"
 
     def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
-        """Write versioned JSON with each take's errors, so that any mean or interval can be worked out again."""
-        facts = vars(self) | {"scores": {name: plain(each) for name, each in self.scores.items()}}
+        """Write a .json, from which `read` works out any mean or interval again; or a .csv for a spreadsheet."""
+        writer = writer_for(path)
         with atomic_path(path, overwrite=overwrite) as temporary:
-            temporary.write_text(json.dumps({"format": FORMAT, "version": VERSION, **facts}) + "\n", encoding="utf-8")
+            writer(self, temporary)
 
     @classmethod
     def shipped(cls, name: str) -> Self:
@@ -127,9 +143,11 @@ class Table:
 
     @classmethod
     def read(cls, path: str | os.PathLike[str]) -> Self:
-        """Open what `save` wrote."""
+        """Open the JSON that `save` wrote."""
+        if Path(path).suffix.lower() == ".csv":
+            raise ValueError(f"{path} is a CSV, which holds only means. Save the table as .json to read it back.")
         try:
-            facts = json.loads(Path(path).read_bytes())
+            facts = json.loads(Path(path).expanduser().read_bytes())
             if facts.pop("format") != FORMAT or facts.pop("version") > VERSION:
                 raise ValueError("it is of another format, or of a later version")
             table = cls(**facts | {"scores": {name: from_plain(each) for name, each in facts["scores"].items()}})
@@ -138,6 +156,40 @@ class Table:
         except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
             raise ValueError(f"{path} is not a results file that this moml-lite can read: {error}") from None
         return table
+
+
+def write_json(table: Table, path: Path) -> None:
+    facts = vars(table) | {"scores": {name: plain(each) for name, each in table.scores.items()}}
+    path.write_text(json.dumps({"format": FORMAT, "version": VERSION, **facts}) + "\n", encoding="utf-8")
+
+
+def write_csv(table: Table, path: Path) -> None:
+    """A row for each model. Each number has a cell of its own, and no name can be taken for a formula."""
+    errors = [f"mm at {ms:.0f} ms" for ms in table.horizons_ms]
+    gain = [f"gain at {table.horizons_ms[-1]:.0f} ms (%)", "gain low (%)", "gain high (%)"]
+    with path.open("w", encoding="utf-8-sig", newline="") as file:  # Excel needs the mark to read UTF-8
+        writer = csv.DictWriter(file, ["model", *errors, *gain, "against", "data", "split", "latency"])
+        writer.writeheader()
+        for label in table:
+            numbers = dict(zip(errors, map(table[label].mpjpe, table.horizons_ms), strict=True))
+            if label in table.controls:
+                numbers.update(zip(gain if table.has_interval(label) else gain[:1], table.gain(label), strict=False))
+            names = {"model": label, "against": table.controls.get(label, ""), "data": table.data}
+            names |= {"split": table.split, "latency": table.latency}
+            writer.writerow({key: f"{numbers[key]:z.3f}" for key in numbers} | {k: as_text(names[k]) for k in names})
+
+
+def as_text(name: str) -> str:
+    """An apostrophe goes before what a spreadsheet would run: at the start, or after a semicolon, where some split."""
+    return re.sub(r'(^|;)(?=[\s"]*[=+@-])', r"\1'", printable(name))
+
+
+def writer_for(path: str | os.PathLike[str]) -> Callable[[Table, Path], None]:
+    """How a table is written to a file of this name. Ask before long work, so that a wrong name is refused early."""
+    writers = {".json": write_json, ".csv": write_csv}
+    if (suffix := Path(path).suffix.lower()) not in writers:
+        raise ValueError(f"A table cannot be saved as {path}. End the name in .json (to read it back) or .csv.")
+    return writers[suffix]
 
 
 def gain_text(gain: tuple[float, float, float]) -> str:

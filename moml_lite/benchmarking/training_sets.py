@@ -5,15 +5,15 @@ from collections.abc import Sequence
 from moml_lite.datasets import Dataset, Take
 
 
-def training_set(data: Dataset, name: str, train: Sequence[Take], validation: Sequence[Take] = ()) -> Dataset:
-    """These takes under the protocol of `data`, with no test split."""
-    protocol = ("past_frames", "future_frames", "joint_weights", "every_window")
-    return Dataset.from_bodies(train, validation, name=name, **{key: getattr(data, key) for key in protocol})
+def with_takes(data: Dataset, name: str = "", **splits: Sequence[Take]) -> Dataset:
+    """Only these takes, under the protocol of `data`."""
+    protocol = {key: getattr(data, key) for key in ("past_frames", "future_frames", "joint_weights", "every_window")}
+    return Dataset.from_bodies(name=name or data.name, **splits, **protocol)
 
 
 def without_validation(data: Dataset) -> Dataset:
     """The last weights are kept: in a very short stage, validation could pick the first, which have learned nothing."""
-    return training_set(data, data.name, data.takes("train"))
+    return with_takes(data, train=data.takes("train"))
 
 
 def balanced(data: Dataset) -> Dataset:
@@ -21,4 +21,4 @@ def balanced(data: Dataset) -> Dataset:
     takes = data.takes("train")
     frames = {take.group: sum(len(other.motion) for other in takes if other.group == take.group) for take in takes}
     repeated = [take for take in takes for _ in range(round(max(frames.values()) / frames[take.group]))]
-    return training_set(data, f"{data.name} (balanced)", repeated, data.takes("validation"))
+    return with_takes(data, f"{data.name} (balanced)", train=repeated, validation=data.takes("validation"))

@@ -1,4 +1,4 @@
-"""The stored results follow from the shipped weights, the docs follow from them, and the targets that were met hold."""
+"""The stored results follow from the shipped weights, and the docs follow from them."""
 
 import numpy as np
 import pytest
@@ -10,19 +10,11 @@ from moml_lite.benchmarking.provenance import describe
 from moml_lite.benchmarking.studies import SHIPPED
 from moml_lite.benchmarking.table import RESULTS
 from scripts import write_results
-from scripts.result_claims import verdict
-from scripts.result_targets import targets
+from scripts.result_claims import moml_claims, verdict, verdict_on_no_gain
+from scripts.result_tables import size
 
 STORED = [name for name in STUDIES if name != "chico"]
 REMEDY = "run `make results`"
-MISSED = {
-    "The best frozen backbone (an aim)",
-    "The best of them (an aim)",
-    "`alien` against `ltd-sliced`, over all latencies",
-    "`alien` against `ltd-sliced`, at its worst latency",
-    "`ltd-memory`",
-    "`ltd-memory` against `ltd` (an aim)",
-}
 
 
 @pytest.fixture(scope="module")
@@ -86,11 +78,34 @@ def test_verdicts(gain, expected):
     assert verdict(gain, quoted=5) == expected
 
 
-def test_every_target_that_was_met_still_is():
-    assert {target.what for target in targets() if not target.met} == MISSED
+@pytest.mark.parametrize(
+    ("gain", "premise", "expected"),
+    [
+        ((0, -1, 1), (5, 4, 6), "held"),
+        ((-4, -5, -3), (5, 4, 6), "held"),
+        ((0, -1, 1), (0.1, 0, 0.2), "cannot tell"),
+        ((0, -1, 1), (-5, -6, -4), "cannot tell"),
+        ((1, -3, 5), (5, 4, 6), "cannot tell"),
+        ((4, 3, 5), (0, -1, 1), "did not hold"),
+    ],
+)
+def test_no_difference_is_a_finding_only_where_there_was_a_gain_to_match(gain, premise, expected):
+    assert verdict_on_no_gain(gain, premise) == expected
 
 
-def test_every_adapted_model_took_as_many_steps_as_its_control():
+def test_maml_cannot_be_told_from_moml_while_neither_gains():
+    assert {cells[0]: cells[-1] for cells in moml_claims()}["MAML is no better than MoML (FC)"] == "cannot tell"
+
+
+def test_steps_are_those_of_the_weights_that_were_scored():
+    table = Table.shipped("test")
+    frozen, memory = (ml.load(name).recipe for name in ("ltd", "ltd-memory"))
+    assert frozen["selected_step"] < frozen["steps"] and table.steps("zero-velocity") == [0]
+    assert size(table, "ltd")[1] == f"{frozen['selected_step']:,}"
+    assert table.steps("ltd-memory") == [frozen["selected_step"], memory["selected_step"]]
+
+
+def test_every_adapted_model_was_given_as_many_steps_as_its_control():
     for name in ("test", "maml-ablation", "alien-ablation", "baselines"):
         table = Table.shipped(name)
         steps = {label: facts["recipe"].get("steps") for label, facts in table.models.items()}

@@ -10,12 +10,13 @@ from moml_lite.benchmarking.speed import __main__ as command
 from moml_lite.benchmarking.speed import long_stream, meta_step, report
 from moml_lite.benchmarking.speed.timing import Row, agreement, beside_peers, compared, in_turns
 from moml_lite.resources import DATA
+from scripts.speed import EVERY_PART
 
 PAGE = Path(__file__).parents[2] / "docs" / "speed.md"
 
 
 def test_the_docs_show_the_stored_results():
-    paths, page = command.stored(DATA / "results" / "speed"), PAGE.read_text(encoding="utf-8")
+    paths, page = command.stored(DATA / "results" / "speed", EVERY_PART), PAGE.read_text(encoding="utf-8")
     assert all(path.exists() for path in paths)
     assert report.with_table(page, report.table(paths)) == page
 
@@ -26,13 +27,10 @@ def test_the_sides_take_turns():
     assert "".join(order) == "aaabbbaaabbb" and times["a"].shape == (2,)
 
 
-@pytest.mark.parametrize(
-    ("faster", "target", "ratio", "met"),
-    [(True, 3, 4, True), (True, 5, 4, False), (False, 0.3, 0.25, True), (False, 0.2, 0.25, False)],
-)
-def test_a_ratio_is_the_median_of_the_rounds_and_a_miss_is_shown(faster, target, ratio, met):
-    row = compared("work", "peer", [1, 10, 2], [4, 40, 100], faster=faster, target=target)
-    assert (row.ratio, row.met, "missed" in report.line(row)) == (ratio, met, not met)
+@pytest.mark.parametrize(("faster", "ratio", "words"), [(True, 4, "4.00× as fast"), (False, 0.25, "0.25× as much")])
+def test_a_ratio_is_the_median_of_the_rounds(faster, ratio, words):
+    row = compared("work", "peer", [1, 10, 2], [4, 40, 100], faster=faster)
+    assert row.ratio == ratio and words in report.line(row)
 
 
 @pytest.mark.parametrize("theirs", [[1, 2.01], [1, np.nan], [[1, 2]]])
@@ -43,7 +41,7 @@ def test_sides_that_differ_are_refused(theirs):
 
 def test_a_peer_that_is_wrong_broken_or_absent_is_reported_and_not_timed():
     peers = {"wrong one": lambda: [2.0], "broken one": lambda: 1 / 0, "absent one": lambda: __import__("absent_one")}
-    wrong, broken, absent = beside_peers("work", lambda: [1.0], peers, rounds=1, target=1)
+    wrong, broken, absent = beside_peers("work", lambda: [1.0], peers, rounds=1)
     assert "same numbers" in wrong.note and "ZeroDivisionError" in broken.note and absent.note == "not installed"
     assert all(row.ratio is None and "not timed" in report.line(row) for row in (wrong, broken, absent))
 
@@ -63,7 +61,7 @@ def test_the_long_stream_holds_a_state_of_one_size():
 def test_the_command_replaces_only_the_parts_measured_and_the_pages_table(monkeypatch, tmp_path):
     monkeypatch.setattr(command.torch, "set_num_threads", lambda _: None)
     monkeypatch.setitem(command.PARTS, "bvh", (lambda rounds: [Row("new work", "peer", 1, 7, 7)], 1))
-    report.write(tmp_path / "scrub.json", [Row("old work", "peer", 1, 2, 2)], 1)
+    report.write(tmp_path / "memory.json", [Row("old work", "peer", 1, 2, 2)], 1)
     page = tmp_path / "page.md"
     page.write_text(f"before\n{report.START}\nstale\n{report.END}\nafter")
     command.main(["--only", "bvh", "--out", str(tmp_path), "--page", str(page)])
@@ -72,6 +70,6 @@ def test_the_command_replaces_only_the_parts_measured_and_the_pages_table(monkey
 
 
 def test_a_later_format_is_refused(tmp_path):
-    (tmp_path / "bvh.json").write_text(json.dumps({"format": "speed", "version": 2, "hardware": "", "rows": []}))
+    (tmp_path / "bvh.json").write_text(json.dumps({"format": "speed", "version": 3, "hardware": "", "rows": []}))
     with pytest.raises(ValueError, match="bvh.json.*upgrade"):
         report.read(tmp_path / "bvh.json")

@@ -11,6 +11,7 @@ from moml_lite.benchmarking.studies import SHIPPED
 from moml_lite.benchmarking.training_sets import balanced
 from moml_lite.cli import main
 from moml_lite.datasets import Take, chico
+from moml_lite.models import ZeroVelocity
 from moml_lite.training import loop, recipe_for
 
 DATA = ml.dataset("synthetic", takes=(2, 1, 2), seconds=4)
@@ -90,6 +91,28 @@ def test_between_frames_and_along_the_stream():
     assert between.cells()[0] == ["model", "60 ms", "140 ms", "300 ms", "380 ms"]
     along = sweep().run(replace(PAIR, edges=(0, 2)))
     assert along.controls == {"fast, 0-2 s": "ltd, 0-2 s", "fast, from 2 s": "ltd, from 2 s"}
+
+
+@pytest.mark.parametrize("edges", [(), (0, 2)])
+def test_a_studys_rows_share_their_targets_and_its_latency(edges):
+    def longer(model):
+        return ZeroVelocity(replace(model.spec, past_frames=17))
+
+    study = Study("windows", "?", (Row("10"), Row("17", wrap=longer)), latency=2, edges=edges)
+    late, prompt = (list(sweep().run(each).scores.values()) for each in (study, replace(study, latency=0)))
+    half = len(late) // 2
+    assert all(np.array_equal(a.sums, b.sums) for a, b in zip(late[:half], late[half:], strict=True))
+    assert late[0].mpjpe(40) > 2 * prompt[0].mpjpe(40)
+
+
+def test_two_datasets_of_one_name_keep_their_own_runs(monkeypatch):
+    other, study = ml.dataset("synthetic", takes=(2, 1, 2), seconds=4, seed=1), replace(PAIR, rows=PAIR.rows[:2])
+    first = sweep().run(study)
+    assert other.name == DATA.name and list(sweep(data=other, finished_only=True).run(study)) == ["still"]
+    second = sweep(data=other).run(study)
+    assert first.models["ltd"]["weights"] != second.models["ltd"]["weights"]
+    forbid_training(monkeypatch)
+    assert sweep().run(study).models == first.models and sweep(data=other).run(study).models == second.models
 
 
 def test_a_study_that_the_data_cannot_serve_is_refused_before_training(monkeypatch):

@@ -1,3 +1,4 @@
+import csv
 import json
 from dataclasses import replace
 from pathlib import Path
@@ -10,6 +11,7 @@ from moml_lite.benchmarking import Table
 from moml_lite.benchmarking.along import score_by_time
 from moml_lite.benchmarking.published import published, published_means
 from moml_lite.benchmarking.table import mean_scores
+from moml_lite.models import Spec, ZeroVelocity
 from moml_lite.streaming import Scores, score
 
 FIXTURE = Path(__file__).with_name("format-1.json")
@@ -86,7 +88,65 @@ def test_spans_of_time_add_up_to_the_whole():
     spans, whole = score_by_time(model, data, "test", (0, 5, 8, 20)), score(model, data, "test")
     assert {name: len(each.takes) for name, each in spans.items()} == {"0-5 s": 2, "5-8 s": 1, "8-20 s": 1}
     np.testing.assert_allclose(sum(each.sums.sum(0) for each in spans.values()), whole.sums.sum(0))
-    assert spans["0-5 s"].mpjpe(400) == pytest.approx(score(model, data, "test", seconds=5).mpjpe(400))
+    opening = ml.Dataset.from_bodies(test=[take.motion[:125] for take in data.takes("test")])
+    assert spans["0-5 s"].mpjpe(400) == pytest.approx(score(model, opening, "test").mpjpe(400))
+
+
+def test_a_failed_prediction_is_infinite_by_time_too():
+    class FailsLate(ml.Forecaster):
+        def learn(self, state, past, future):
+            return {"seen": state.get("seen", 0) + 1}
+
+        def predict(self, state, past, times):
+            return past[:, -1:].expand(-1, times.shape[1], -1, -1) * (np.nan if state.get("seen", 0) > 11 else 1)
+
+    data = ml.Dataset.from_bodies(test=[ml.generate(8)])
+    spans = score_by_time(FailsLate(), data, "test", (0, 4, 6))
+    assert np.isfinite(spans["0-4 s"].mpjpe(400)) and spans["from 6 s"].mpjpe(400) == np.inf
+
+
+@pytest.mark.parametrize("every_window", [False, True])
+@pytest.mark.parametrize("latency", [0, ml.jitter(0, 3)])
+def test_models_with_other_windows_are_scored_on_the_same_targets(every_window, latency):
+    """Zero-velocity reads only the newest pose, so its rows are equal if and only if their targets are."""
+    bodies = [ml.generate(seconds, seed=seed) for seed, seconds in enumerate((0.2, 1, 3))]
+    data = ml.Dataset.from_bodies(test=bodies, every_window=every_window)
+    models = {f"{n}": ZeroVelocity(Spec(past_frames=n)) for n in (10, 25, 4)}
+    table, alone = ml.benchmark(models, data, latency=latency), score(models["25"], data, "test", latency)
+    assert all(np.array_equal(table[label].sums, alone.sums) for label in table) and "25 frames" in table.caption()
+
+
+def test_models_that_cannot_share_targets_are_refused():
+    body = ml.generate(4)
+    with pytest.raises(ValueError, match="'short' predicts 10 and 'long' predicts 25"):
+        models = {"short": "zero-velocity", "long": ZeroVelocity(Spec(future_frames=25))}
+        ml.benchmark(models, ml.Dataset.from_bodies(test=[body]))
+    poses = body.positions.copy()
+    poses[2:40, 5] = np.nan
+    with pytest.raises(ValueError, match="untracked opening"):
+        models = {"short": "zero-velocity", "long": ZeroVelocity(Spec(past_frames=25))}
+        ml.benchmark(models, ml.Dataset.from_bodies(test=[ml.Body(poses, 25, body.skeleton)]))
+
+
+def test_a_csv_has_numbers_for_numbers_and_text_for_names(tmp_path):
+    rows = {"=1+1": scores(10, 10, 10), 'é, "b";@x': scores(12, 12, 12)}
+    table = Table("-data", "test", "0", [400], rows, controls={'é, "b";@x': "=1+1"})
+    table.save(path := tmp_path / "t.CSV")
+    header, first, second = csv.reader(path.read_text(encoding="utf-8-sig").splitlines())
+    assert header[:2] == ["model", "mm at 400 ms"] and first[1:3] == ["10.000", ""]
+    assert [float(cell) for cell in second[1:5]] == [12, -20, -20, -20] and second[0].startswith('é, "b"')
+    assert not any(part[:1] in tuple("=+-@") for name in (first[0], second[0], *second[5:]) for part in name.split(";"))
+    with pytest.raises(ValueError, match="already exists"):
+        table.save(path)
+    with pytest.raises(ValueError, match="as .json to read it back"):
+        Table.read(path)
+    with pytest.raises(ValueError, match=r"t.xlsx.*\.json.*\.csv"):
+        table.save(tmp_path / "t.xlsx")
+    assert list(tmp_path.iterdir()) == [path]
+
+
+def test_names_are_printed_as_text():
+    assert "\x1b" not in repr(Table("\x1b[2J", "test", "0", [400], {"\x1b[31m": scores(1, 2, 3)}))
 
 
 @pytest.mark.parametrize(

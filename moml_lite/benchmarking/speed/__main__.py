@@ -3,7 +3,6 @@
 import argparse
 import sys
 from collections.abc import Callable, Sequence
-from importlib import import_module
 from pathlib import Path
 
 import torch
@@ -12,33 +11,23 @@ from moml_lite.atomic import atomic_path
 from moml_lite.benchmarking.speed import bvh, live, long_stream, meta_step, report
 from moml_lite.benchmarking.speed.timing import Row
 
-
-def measure_scrub(rounds: int) -> list[Row]:
-    """This part drives JupyterLab with the checkout's own browser tools."""
-    try:
-        script = import_module("scripts.time_scrub")
-    except ModuleNotFoundError:
-        return [Row("One scrub step in Chromium", "Plotly's FigureWidget", note="it needs a checkout: `make speed`")]
-    return script.measure(rounds)
-
-
-PARTS: dict[str, tuple[Callable[[int], list[Row]], int]] = {  # how each is measured, and in how many rounds
+Parts = dict[str, tuple[Callable[[int], list[Row]], int]]  # how each is measured, and in how many rounds
+PARTS: Parts = {
     "meta-step": (meta_step.measure, 15),
     "sub-task": (live.measure_sub_task, 25),
     "evaluate": (live.measure_evaluate, 7),
     "bvh": (bvh.measure, 3),
     "memory": (long_stream.measure, 1),
-    "scrub": (measure_scrub, 5),
 }
 
 
-def stored(folder: Path) -> list[Path]:
-    return [folder / f"{part}.json" for part in PARTS]
+def stored(folder: Path, parts: Parts = PARTS) -> list[Path]:
+    return [folder / f"{part}.json" for part in parts]
 
 
-def main(arguments: Sequence[str] | None = None) -> None:
+def main(arguments: Sequence[str] | None = None, parts: Parts = PARTS) -> None:
     parser = argparse.ArgumentParser("python -m moml_lite.benchmarking.speed", description=__doc__)
-    parser.add_argument("--only", nargs="*", choices=PARTS, default=PARTS, help="the parts to measure (default: all)")
+    parser.add_argument("--only", nargs="*", choices=parts, default=parts, help="the parts to measure (default: all)")
     parser.add_argument("--rounds", type=int, help="turns that each side gets (default: from 3 to 25, by part)")
     parser.add_argument("--out", type=Path, default="build/speed", help="the results' folder (default: build/speed)")
     parser.add_argument("--page", type=Path, help="a Markdown page whose table is rewritten, such as docs/speed.md")
@@ -49,9 +38,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
     try:
         for part in options.only:
             print(f"Measuring {part}", file=sys.stderr)
-            measure, rounds = PARTS[part][0], options.rounds or PARTS[part][1]
+            measure, rounds = parts[part][0], options.rounds or parts[part][1]
             report.write(options.out / f"{part}.json", measure(rounds), rounds)
-        print(table := report.table(stored(options.out)))
+        print(table := report.table(stored(options.out, parts)))
         if options.page:
             with atomic_path(options.page, overwrite=True) as temporary:
                 temporary.write_text(report.with_table(options.page.read_text("utf-8"), table), "utf-8")

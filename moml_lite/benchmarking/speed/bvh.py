@@ -33,4 +33,4 @@ def measure(rounds: int) -> list[Row]:
         return np.array(poses)
 
     peers = {"upc-pymotion": with_pymotion, "bvhio": with_bvhio}
-    return beside_peers(f"BVH to positions, {len(ours()):,} frames", ours, peers, rounds, target=1)
+    return beside_peers(f"BVH to positions, {len(ours()):,} frames", ours, peers, rounds)

@@ -67,9 +67,9 @@ def measure_sub_task(rounds: int) -> list[Row]:
         }
         jobs = {name: live_sub_task(model, body.positions) for name, model in models.items()}
         times = in_turns(jobs | {FORWARD: forward_pass(models["ltd"], body.positions)}, rounds, calls)
-        for name, label, target in (("ltd-fast", "Fast-MoML", 1.5), ("ltd-fc", "MoML", 4), ("ltd", "frozen", None)):
+        for name, label in (("ltd-fast", "Fast-MoML"), ("ltd-fc", "MoML"), ("ltd", "frozen")):
             work, note = f"Live {label} sub-task, {size} size", f"{notes[name]}, beside `evaluate`"
-            rows.append(compared(work, FORWARD, times[name], times[FORWARD], faster=False, target=target, note=note))
+            rows.append(compared(work, FORWARD, times[name], times[FORWARD], faster=False, note=note))
     return rows
 
 
@@ -81,6 +81,6 @@ def measure_evaluate(rounds: int) -> list[Row]:
         note = agreement(ml.evaluate(model, body).predictions, same())
         times = in_turns({"ours": partial(ml.evaluate, model, body), "same": same, "every": every}, rounds)
         row = partial(compared, f"`evaluate` of `{name}`, {len(body)} frames", faster=True, note=note)
-        rows.append(row("`OnlinePredictor`, asked once a sub-task", times["ours"], times["same"], target=10))
-        rows.append(row("`OnlinePredictor`, asked at every frame", times["ours"], times["every"], target=None))
+        rows.append(row("`OnlinePredictor`, asked once a sub-task", times["ours"], times["same"]))
+        rows.append(row("`OnlinePredictor`, asked at every frame", times["ours"], times["every"]))
     return rows

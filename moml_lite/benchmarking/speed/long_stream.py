@@ -13,7 +13,6 @@ from moml_lite.benchmarking.speed.timing import Row, agreement, compared, in_tur
 
 FRAMES = 90_000
 BLOCKS = 10
-FLAT = 1.1  # the last block may take this many times the first one's time or space
 FORWARD_EVERY = 100  # frames
 
 
@@ -48,22 +47,20 @@ def measure(rounds: int, frames: int = FRAMES) -> list[Row]:
             process[block] = process_megabytes()
     per_frame, forwards = 1000 * work.mean(1), forwards / len(range(0, work.shape[1], FORWARD_EVERY))
 
-    def cost(label: str, peer: str, ours: float, theirs: float, target: float | None, unit: str = "ms") -> Row:
-        return Row(label, peer, ours, theirs, ours / theirs, None, False, target, unit)
+    def cost(label: str, peer: str, ours: float, theirs: float, unit: str = "ms") -> Row:
+        return Row(label, peer, ours, theirs, ours / theirs, None, False, unit)
 
     label, note = f"`ltd-memory`, capacity {capacity}: observe and predict", f"{note}, beside `evaluate`"
     last, first = f"in the last {work.shape[1]:,} of {frames:,} frames", f"the first {work.shape[1]:,}"
     passes, between = per_frame / forwards, 1000 / model.spec.fps
     return [
-        compared(label, FORWARD, per_frame, forwards, faster=False, target=5, note=note),
-        cost(
-            "Its 99th percentile, by the clock", "the time between frames", 1000 * np.quantile(clock, 0.99), between, 1
-        ),
-        cost("The mean of its slowest 1%", "the time between frames", 1000 * slowest(clock).mean(), between, 1),
-        cost("Its slowest frame", "the time between frames", 1000 * clock.max(), between, None),
-        cost(f"Its time {last}", first, passes[-1], passes[0], FLAT, "passes"),
-        cost(f"Its state {last}", first, state[-1], state[0], FLAT, "MB"),
-        cost(f"The process's peak memory {last}", first, process[-1], process[0], FLAT, "MB"),
+        compared(label, FORWARD, per_frame, forwards, faster=False, note=note),
+        cost("Its 99th percentile, by the clock", "the time between frames", 1000 * np.quantile(clock, 0.99), between),
+        cost("The mean of its slowest 1%", "the time between frames", 1000 * slowest(clock).mean(), between),
+        cost("Its slowest frame", "the time between frames", 1000 * clock.max(), between),
+        cost(f"Its time {last}", first, passes[-1], passes[0], "passes"),
+        cost(f"Its state {last}", first, state[-1], state[0], "MB"),
+        cost(f"The process's peak memory {last}", first, process[-1], process[0], "MB"),
     ]
 
 

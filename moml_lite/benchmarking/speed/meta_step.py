@@ -90,4 +90,4 @@ def measure(rounds: int) -> list[Row]:
 
     ours = gradient_by(lambda model, *_: model.loss(clips, squared).backward())
     peers = {name: gradient_by(step) for name, step in (PEERS | {"a plain loop": with_plain_loop}).items()}
-    return beside_peers(f"Second-order step of `ltd-fc`, {TASKS} tasks", ours, peers, rounds, target=3)
+    return beside_peers(f"Second-order step of `ltd-fc`, {TASKS} tasks", ours, peers, rounds)

@@ -9,7 +9,7 @@ from moml_lite.atomic import atomic_path
 from moml_lite.benchmarking.provenance import hardware
 from moml_lite.benchmarking.speed.timing import Row
 
-FORMAT, VERSION = "speed", 1
+FORMAT, VERSION = "speed", 2
 START, END = "<!-- speed table: written by `make speed` -->", "<!-- end of speed table -->"
 
 
@@ -25,7 +25,8 @@ def read(path: Path) -> tuple[list[Row], str]:
     try:
         facts = json.loads(path.read_text(encoding="utf-8"))
         if facts["format"] == FORMAT and facts["version"] <= VERSION:
-            return [Row(**row) for row in facts["rows"]], facts["hardware"]
+            rows = [{key: row[key] for key in row if key != "target"} for row in facts["rows"]]  # version 1 had one
+            return [Row(**row) for row in rows], facts["hardware"]
     except (ValueError, KeyError, TypeError):
         pass
     raise ValueError(f"{path} is not a speed result of format {VERSION} or earlier. Measure it again, or upgrade.")
@@ -37,18 +38,16 @@ def figure(value: float) -> str:
 
 def line(row: Row) -> str:
     if row.ours is None or row.theirs is None or row.ratio is None:
-        return f"| {row.work} | {row.peer} | | | not timed: {row.note.replace('|', '/')} | | |"
+        return f"| {row.work} | {row.peer} | | | not timed: {row.note.replace('|', '/')} |"
     ratio = f"{figure(row.ratio)}× {'as fast' if row.faster else 'as much'}"
     spread = f" ({figure(row.quartiles[0])} to {figure(row.quartiles[1])})" if row.quartiles else ""
-    target = "" if row.target is None else f"{'≥' if row.faster else '≤'} {row.target:g}×"
     times = " | ".join(f"{figure(value)} {row.unit}" for value in (row.ours, row.theirs))
-    verdict = {None: "", True: "met", False: "**missed**"}[row.met]
-    return f"| {row.work} | {row.peer} | {times} | {ratio}{spread} | {target} | {verdict} |"
+    return f"| {row.work} | {row.peer} | {times} | {ratio}{spread} |"
 
 
 def table(paths: list[Path]) -> str:
     results = [read(path) for path in paths if path.exists()]
-    lines = ["| work | beside | ours | theirs | ratio (quartiles) | target | |", "|" + " --- |" * 7]
+    lines = ["| work | beside | ours | theirs | ratio (quartiles) |", "|" + " --- |" * 5]
     lines += [line(row) for rows, _ in results for row in rows]
     machines = "; ".join(dict.fromkeys(machine for _, machine in results))
     return "\n".join([*lines, "", f"Measured on: {machines}."])

@@ -22,15 +22,8 @@ class Row:
     ratio: float | None = None
     quartiles: tuple[float, float] | None = None  # of the rounds' ratios
     faster: bool = True
-    target: float | None = None
     unit: str = "ms"
     note: str = ""  # how closely the two sides agreed, or why the peer did not run
-
-    @property
-    def met(self) -> bool | None:
-        if self.ratio is None or self.target is None:
-            return None
-        return self.ratio >= self.target if self.faster else self.ratio <= self.target
 
 
 def in_turns(jobs: Mapping[str, Job], rounds: int, calls: int = 1) -> dict[str, np.ndarray]:
@@ -47,13 +40,11 @@ def in_turns(jobs: Mapping[str, Job], rounds: int, calls: int = 1) -> dict[str, 
     return {name: np.array(each) for name, each in times.items()}
 
 
-def compared(
-    work: str, peer: str, ours: ArrayLike, theirs: ArrayLike, *, faster: bool, target: float | None, note: str = ""
-) -> Row:
+def compared(work: str, peer: str, ours: ArrayLike, theirs: ArrayLike, *, faster: bool, note: str = "") -> Row:
     """The median of the ratios, round by round."""
     low, ratio, high = np.percentile(np.divide(theirs, ours) if faster else np.divide(ours, theirs), [25, 50, 75])
     medians = (float(np.median(np.asarray(times))) for times in (ours, theirs))
-    return Row(work, peer, next(medians), next(medians), ratio, (low, high), faster, target, note=note)
+    return Row(work, peer, next(medians), next(medians), ratio, (low, high), faster, note=note)
 
 
 def agreement(ours: ArrayLike, theirs: ArrayLike, tolerance: float = 1e-4) -> str:
@@ -66,7 +57,7 @@ def agreement(ours: ArrayLike, theirs: ArrayLike, tolerance: float = 1e-4) -> st
 
 
 def beside_peers(
-    work: str, ours: Callable[[], ArrayLike], peers: Mapping[str, Callable[[], ArrayLike]], rounds: int, target: float
+    work: str, ours: Callable[[], ArrayLike], peers: Mapping[str, Callable[[], ArrayLike]], rounds: int
 ) -> list[Row]:
     """Check each peer, named as on PyPI, against ours, and time those that agree. One that fails gets a row too."""
     expected, notes, failed = ours(), {}, []
@@ -78,7 +69,7 @@ def beside_peers(
             failed.append(Row(work, versioned(name), note="not installed" if missing(name, error) else cause))
     times = in_turns({"ours": ours} | {name: peers[name] for name in notes}, rounds)
     timed = [
-        compared(work, versioned(name), times["ours"], times[name], faster=True, target=target, note=note)
+        compared(work, versioned(name), times["ours"], times[name], faster=True, note=note)
         for name, note in notes.items()
     ]
     return sorted(timed, key=lambda row: row.ratio or 0) + failed
