@@ -24,10 +24,9 @@ class CopyNearest(Forecaster):
     def predict(self, state: State, past: Tensor, times: Tensor) -> Tensor:
         raise ValueError("CopyNearest is a control for `evaluate` on whole takes without gaps; it does not run live.")
 
-    def replay(self, take: Tensor, newest: Tensor, times: Tensor) -> Tensor | None:
+    def replay(self, take: Tensor, newest: Tensor, times: Tensor) -> Tensor:
         memory, sides = self.memory, self.memory.parts.sides
-        if (forecasts := memory.forecasts(take)) is None:
-            return None
+        forecasts = memory.forecasts(take)
         every, queries = torch.arange(len(forecasts)), newest - self.spec.past_frames + 1
         keys, residuals = memory.entries(take, forecasts, every)
         rows, ends = rows_of(queries, sides).flatten(), every.repeat_interleave(sides)

@@ -4,7 +4,7 @@ import copy
 
 from torch import Tensor
 
-from moml_lite.models import Forecaster, Memory, State, windows
+from moml_lite.models import Forecaster, Memory, State, mirrored, windows
 
 
 class MirrorAverage(Forecaster):
@@ -16,12 +16,10 @@ class MirrorAverage(Forecaster):
             raise ValueError("This skeleton has no matching left and right joints, so it has no mirror image.")
         self.base, self.name = base, f"{base.name}, mirror-averaged"
 
-    def mirrored(self, poses: Tensor) -> Tensor:
-        return poses[:, :, self.spec.skeleton.mirror] * poses.new_tensor([-1, 1, 1])
-
     def predict(self, state: State, past: Tensor, times: Tensor) -> Tensor:
-        own, other = (self.base.predict({}, poses, times) for poses in (past, self.mirrored(past)))
-        return (own + self.mirrored(other)) / 2
+        skeleton = self.spec.skeleton
+        own, other = (self.base.predict({}, poses, times) for poses in (past, mirrored(past, skeleton)))
+        return (own + mirrored(other, skeleton)) / 2
 
     def replay(self, take: Tensor, newest: Tensor, times: Tensor) -> Tensor:
         return self.predict({}, windows(take, newest, self.spec.past_frames), times)

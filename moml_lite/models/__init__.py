@@ -1,25 +1,27 @@
 """The models: tensors in, tensors out."""
 
-from moml_lite.models.adapters import FCAdapter, GCAdapter
 from moml_lite.models.alien import ALIEN, fourier_features, linear_attention
 from moml_lite.models.backbone import Backbone
 from moml_lite.models.backbones.ltd import LTD
 from moml_lite.models.backbones.mixer import MotionMixer
 from moml_lite.models.backbones.spgsn import SPGSN
 from moml_lite.models.baselines.history import FromHistory, LongHistory
+from moml_lite.models.baselines.ignore_latency import IgnoreLatency
 from moml_lite.models.baselines.linear import LinearForecaster
 from moml_lite.models.baselines.motion_attention import MotionAttention
 from moml_lite.models.baselines.res_sup import ResSup
 from moml_lite.models.baselines.simlpe import SiMLPe
-from moml_lite.models.baselines.untrained import IgnoreLatency, ZeroVelocity
+from moml_lite.models.baselines.zero_velocity import ZeroVelocity
 from moml_lite.models.config import Configurable
-from moml_lite.models.dct import dct_matrix
+from moml_lite.models.dct import Whiten, dct_matrix
 from moml_lite.models.fast_moml import FastMoML, ridge
 from moml_lite.models.forecaster import Forecaster, State, frame_times, interpolate, windows
 from moml_lite.models.frozen import Frozen
 from moml_lite.models.memory import solve as memory_solve
 from moml_lite.models.memory.method import Memory
-from moml_lite.models.moml import MoML
+from moml_lite.models.mirror import mirrored
+from moml_lite.models.moml import FCAdapter, GCAdapter, MoML
+from moml_lite.models.shortcuts.replay import predict_along
 from moml_lite.models.spec import UNIT_MM, Spec
 
 _RIVALS = (LinearForecaster, ResSup, SiMLPe, MotionAttention, LongHistory)
@@ -34,4 +36,5 @@ __all__ = [  # noqa: RUF022
     "GCAdapter", "IgnoreLatency", "MoML", "MotionMixer", "Spec", "State", "ZeroVelocity", "dct_matrix",
     "fourier_features", "frame_times", "interpolate", "linear_attention", "ridge", "windows",
     "FromHistory", "LinearForecaster", "LongHistory", "Memory", "MotionAttention", "ResSup", "SiMLPe", "memory_solve",
+    "Whiten", "mirrored", "predict_along",
 ]  # fmt: skip

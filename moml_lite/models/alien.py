@@ -1,6 +1,9 @@
 """ALIEN: Wei et al., "Implicit Neural Representations for Human Motion Prediction under Arbitrary Latency", CVPR 2025.
 
-A hyper-network reads the past and writes the weights of a small network from time to pose (Algorithms 1 and 2).
+A hyper-network reads the past and writes the weights of a small network from time to pose.
+
+Algorithm 2  `ALIEN.predict`: `generate` the weights, run the `implicit` network, and read its `poses`
+Algorithm 1  `ALIEN.losses` and `ALIEN.loss`, which the trainer descends. Nothing is learned from the stream.
 """
 
 import math
@@ -10,15 +13,13 @@ from torch import Tensor, nn
 
 from moml_lite.models.backbone import zero_linear
 from moml_lite.models.dct import Whiten, dct_matrix
-from moml_lite.models.forecaster import Forecaster, State, Trajectory, frame_times, windows
+from moml_lite.models.forecaster import Forecaster, State, Trajectory, frame_times
 from moml_lite.models.graph import new_adjacency
 from moml_lite.models.losses import Distance
 from moml_lite.models.spec import UNIT_MM, Spec
 
 Layers = list[tuple[Tensor, Tensor]]
 """Each joint's network: a weight (batch, joints, inputs, width) and a bias (batch, joints, 1, width) a layer."""
-
-WEIGHTS_AT_ONCE = 2**24  # every window has networks of its own, so a long take goes in batches
 
 
 def fourier_features(time: Tensor, frequencies: int) -> Tensor:
@@ -111,7 +112,6 @@ class ALIEN(Forecaster):
         self.hyper = HyperNetwork(self.spec, coefficients, token_size, attention_depth)
         inputs = [2 * frequencies or 1] + [width] * (depth - 1)
         self.layers = nn.ModuleList(ModulatedLayer(token_size, size, width, rank) for size in inputs)
-        self.weights_per_joint = sum(inputs) * width
         self.prediction_head = zero_linear(width, 3)
         self.reconstruction_head = zero_linear(width, 3) if reconstruction else None
 
@@ -133,17 +133,15 @@ class ALIEN(Forecaster):
         """A head gives the mean velocity since the newest pose, so the curve passes through that pose at time 0."""
         return past[:, -1:] + head(hidden) * (times[..., None, None] * UNIT_MM / self.spec.future_frames)
 
+    def predict(self, state: State, past: Tensor, times: Tensor) -> Tensor:
+        """Algorithm 2: past (batch, N, joints, 3) and any times (batch, K) -> (batch, K, joints, 3)."""
+        hidden = self.implicit(self.generate(past), times)
+        return self.poses(self.prediction_head, hidden, past, times)
+
     def trajectory(self, state: State, past: Tensor) -> Trajectory:
+        """The motion as a function of time (section D.1): one set of weights answers for every instant."""
         layers = self.generate(past)
         return lambda times: self.poses(self.prediction_head, self.implicit(layers, times), past, times)
-
-    def predict(self, state: State, past: Tensor, times: Tensor) -> Tensor:
-        return ALIEN.trajectory(self, state, past)(times)
-
-    def replay(self, take: Tensor, newest: Tensor, times: Tensor) -> Tensor:
-        count = max(WEIGHTS_AT_ONCE // (self.spec.joints * self.weights_per_joint), 1)
-        batches = zip(windows(take, newest, self.spec.past_frames).split(count), times.split(count), strict=True)
-        return torch.cat([self.predict({}, past, ahead) for past, ahead in batches])
 
     def losses(self, past: Tensor, future: Tensor, latency: Tensor, distance: Distance) -> tuple[Tensor, Tensor]:
         """Algorithm 1's L_pred over frames N+L+1..N+L+T and L_rec over frames L+1..N+L, with L (batch,)."""

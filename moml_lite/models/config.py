@@ -1,50 +1,109 @@
 """Describe a model as plain data, and build it again from that description without running code from it."""
 
 import inspect
+from abc import ABCMeta
 from collections.abc import Mapping
-from typing import Any, Self
+from typing import Any
 
+import numpy as np
 from torch import nn
 
 from moml_lite.models.spec import Spec
 
 Config = dict[str, Any]
 
+CHANGED = "changed since"
+"""In a config, the settings that were changed after the model was built. No argument can have this name."""
 
-class Configurable(nn.Module):
-    """A module that remembers the arguments it was built with."""
+
+class NotesArguments(ABCMeta):
+    """Calling the class notes the arguments, so that a student's `__init__` need not store them to be saved."""
+
+    def __call__(cls, *args: Any, **kwargs: Any) -> Any:
+        module = super().__call__(*args, **kwargs)
+        bound = inspect.signature(module.__init__).bind(*args, **kwargs)
+        bound.apply_defaults()  # a checkpoint must not change when a default does
+        kinds = {name: parameter.kind for name, parameter in bound.signature.parameters.items()}
+        arguments = {}
+        for name, value in bound.arguments.items():
+            if kinds[name] is inspect.Parameter.VAR_KEYWORD:
+                arguments |= value
+            elif kinds[name] is not inspect.Parameter.VAR_POSITIONAL or value:
+                arguments[name] = value
+        inner = [name for name, part in module.named_children() if part is arguments.get(name)]
+        vars(module).update(_arguments=arguments, _inner=inner)
+        vars(module).update(_first_settings=settings(module))
+        return module
+
+
+class Configurable(nn.Module, metaclass=NotesArguments):
+    """A module that can say how to build it again."""
 
     spec: Spec
     _arguments: dict[str, Any]
+    _inner: list[str]  # the arguments that it holds as they are, and which may be replaced
+    _first_settings: dict[str, Any]
 
-    def __new__(cls, *args: Any, **kwargs: Any) -> Self:
-        module = super().__new__(cls)
-        bound = inspect.signature(cls.__init__).bind_partial(module, *args, **kwargs)
-        bound.apply_defaults()  # a checkpoint must not change when a default does
-        module.__dict__["_arguments"] = dict(list(bound.arguments.items())[1:])
-        return module
+    @classmethod
+    def inner_spec(cls, spec: Spec) -> Spec:
+        """The spec of the models inside one that has `spec`. A wrapper that changes the poses overrides this."""
+        return spec
 
     def config(self) -> Config:
-        """{"kind": class name, argument: value, ...}, with a nested config for an argument that is a model."""
+        """{"kind": class name, argument: value, ...}, with a nested config for an argument that is a model.
+
+        Arguments are as they were given. What was set later, as by `model.inner_steps = 3`, is under `CHANGED`.
+        """
         config: Config = {"kind": type(self).__name__}
         for name, value in self._arguments.items():
             if isinstance(value, Configurable):
-                config[name] = value.config()
+                config[name] = (getattr(self, name) if name in self._inner else value).config()
             elif not isinstance(value, Spec):
-                current = getattr(self, name, value)  # a setting changed since, such as `model.inner_steps = 3`
-                config[name] = current if isinstance(current, int | float | str) else value
-        return config
+                config[name] = plain(value)
+        changed = {name: value for name, value in settings(self).items() if value != self._first_settings.get(name)}
+        return config | {CHANGED: changed} if changed else config
+
+
+def plain(value: Any) -> Any:
+    """NumPy's numbers as Python's."""
+    return value.item() if isinstance(value, np.generic) else value
+
+
+def is_setting(name: str, value: object) -> bool:
+    """Whether an attribute is public, and a number, a text, None or a sequence of these."""
+    items = value if isinstance(value, list | tuple) else [value]
+    public = not name.startswith("_") and name not in ("name", "training")
+    return public and all(isinstance(plain(item), int | float | str | None) for item in items)
+
+
+def settings(module: Configurable) -> dict[str, Any]:
+    """The settings among a module's attributes, and among the properties that are named after its arguments."""
+    values = {name: getattr(module, name, None) for name in (*vars(module), *module._arguments)}
+    return {
+        name: [*map(plain, value)] if isinstance(value, list | tuple) else plain(value)
+        for name, value in values.items()
+        if is_setting(name, value)
+    }
 
 
 def build(config: Config, spec: Spec, kinds: Mapping[str, type[Configurable]]) -> Configurable:
     """Make the untrained module that `config` describes, from the classes in `kinds`."""
     arguments = dict(config)
-    kind = arguments.pop("kind")
+    kind, changed = arguments.pop("kind"), arguments.pop(CHANGED, {})
     if kind not in kinds:
         raise ValueError(f"the model class {kind!r} is not part of moml-lite; pass it as classes=[{kind}]")
     for name, value in arguments.items():
-        if isinstance(value, dict) and "kind" in value:
-            arguments[name] = build(value, spec, kinds)
+        if is_config(value):
+            arguments[name] = build(value, kinds[kind].inner_spec(spec), kinds)
     if "spec" in inspect.signature(kinds[kind].__init__).parameters:
         arguments["spec"] = spec
-    return kinds[kind](**arguments)
+    module = kinds[kind](**arguments)
+    for name, value in changed.items():
+        if not is_setting(name, getattr(module, name, None)):
+            raise ValueError(f"{name!r} is not a setting of {kind}")
+        setattr(module, name, value)
+    return module
+
+
+def is_config(value: object) -> bool:
+    return isinstance(value, dict) and "kind" in value

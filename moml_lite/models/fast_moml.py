@@ -6,9 +6,8 @@ import torch
 from torch import Tensor, nn
 
 from moml_lite.models.backbone import Backbone
-from moml_lite.models.forecaster import State, interpolate
-from moml_lite.models.modes import switched_to_eval
-from moml_lite.models.one_window import OneWindow
+from moml_lite.models.forecaster import Forecaster, State, interpolate
+from moml_lite.models.twins import in_eval_mode
 
 
 def ridge(features: Tensor, targets: Tensor, penalty: Tensor | float, dual: bool | None = None) -> Tensor:
@@ -25,20 +24,21 @@ def ridge(features: Tensor, targets: Tensor, penalty: Tensor | float, dual: bool
     return torch.linalg.solve(regularised, features.mT @ targets)
 
 
-class FastMoML(OneWindow):
+class FastMoML(Forecaster):
     """W = W0 + (H'H + lambda I)^-1 H'(Y - H W0), where H has a column of ones for the bias.
 
     With `centred`, W0 is the meta-learned head. Without it W0 = 0, which is eq. 7 as printed: one window must then
     determine the whole head, and the backbone's own head serves only the first sub-task.
+    The state holds W, with one row for each task of a batch. It is empty before any support.
     """
 
     MIN_PENALTY = 1e-2  # keeps the solve regular in float32 when the rows are all alike
 
     def __init__(self, backbone: Backbone, initial_penalty: float = 1000.0, centred: bool = True) -> None:
-        super().__init__(backbone)
+        super().__init__(backbone.spec)
         if not initial_penalty > self.MIN_PENALTY:
             raise ValueError(f"initial_penalty must be above {self.MIN_PENALTY}.")
-        self.centred = centred
+        self.backbone, self.centred = backbone, centred
         self.log_penalty = nn.Parameter(torch.tensor(math.log(initial_penalty - self.MIN_PENALTY)))
 
     @property
@@ -61,7 +61,7 @@ class FastMoML(OneWindow):
         return self.backbone(past)
 
     def solve(self, rows: Tensor, past: Tensor, future: Tensor) -> Tensor:
-        """The head that fits one sub-task, whose H is `rows`: (batch, width + 1, outputs)."""
+        """Eq. 7: the head W that fits one sub-task, whose H is `rows`: (batch, width + 1, outputs)."""
         prior = self.prior()
         if future.shape[1] < self.spec.reach:  # frames still behind the latency teach nothing yet
             guess = self.backbone.decode(rows @ prior, past)
@@ -70,22 +70,10 @@ class FastMoML(OneWindow):
         return centre + ridge(rows, self.backbone.head_targets(past, future) - rows @ centre, self.penalty)
 
     def learn(self, state: State, past: Tensor, future: Tensor) -> State:
-        with switched_to_eval(self):
-            learned = {"head": self.solve(self.recalled_rows(state, past), past, future)}
-        if len(past) == 1 and not (self.training or torch.is_grad_enabled()):
-            # Live, the newest window is this sub-task's query and the next one's support: its H serves both.
-            window = torch.cat([past, future], dim=1)[:, -past.shape[1] :]
-            learned |= {"window": window, "rows": self.rows(window)}
-        return learned
-
-    def recalled_rows(self, state: State, past: Tensor) -> Tensor:
-        """H, from the state if `learn` left it there for this very window."""
-        known = "window" in state and not torch.is_grad_enabled() and torch.equal(state["window"], past)
-        return state["rows"] if known else self.rows(past)
+        """Solve for each task's support afresh, whatever `state` holds."""
+        return {"head": self.solve(in_eval_mode(self).rows(past), past, future)}
 
     def predict(self, state: State, past: Tensor, times: Tensor) -> Tensor:
+        """Y = H W, with the meta-learned head until there is a support."""
         head = state["head"] if state else self.prior()
-        return interpolate(past[:, -1], self.backbone.decode(self.recalled_rows(state, past) @ head, past), times)
-
-    def replay(self, take: Tensor, newest: Tensor, times: Tensor) -> Tensor:
-        return self.replay_adapted(take, newest, times)
+        return interpolate(past[:, -1], self.backbone.decode(self.rows(past) @ head, past), times)

@@ -1,6 +1,6 @@
 """The one interface: predict, be shown the truth, learn from it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import chain
 
@@ -30,15 +30,6 @@ class Forecaster(Configurable):
         self.name = type(self).__name__
         self.recipe: dict[str, object] = {}
 
-    def __init_subclass__(cls) -> None:
-        super().__init_subclass__()
-        # A shortcut is only right for the methods it was written beside, so it is not inherited past a change to them.
-        written = vars(cls).keys()
-        if "predict" in written and "trajectory" not in written:
-            cls.trajectory = Forecaster.trajectory  # type: ignore[method-assign]
-        if written & {"initial_state", "predict", "learn", "observe"} and "replay" not in written:
-            cls.replay = Forecaster.replay  # type: ignore[method-assign]
-
     def initial_state(self) -> State:
         """The state of a stream that has learned nothing."""
         return {}
@@ -67,6 +58,7 @@ class Forecaster(Configurable):
         """A shortcut for `evaluate`: what a stream of `take` predicts when each of the frames `newest` has arrived.
 
         take (frames, joints, 3), newest (S,) and times (S, K) -> (S, K, joints, 3); or None to be fed frame by frame.
+        It is used only for the class that defines it, never for a subclass. Ours are in `shortcuts/replay.py`.
         """
         return None
 
@@ -91,15 +83,52 @@ class Forecaster(Configurable):
         return clips[:, :n], clips[:, n : n + t], clips[:, t : n + t], clips[:, n + t :]
 
     def loss(self, clips: Tensor, distance: Distance) -> Tensor:
-        """MoML's eq. 5, for any method: learn from the support, then be scored on the query."""
+        """MoML's eq. 5, for any method: learn from the support as a live stream would, then be scored on the query."""
         support_past, support_future, past, future = self.task(clips)
-        state = self.learn(self.initial_state(), support_past, support_future)
-        return distance(self.predict(state, past, frame_times(past, future.shape[1])), future)
+        *_, (state, _) = states_along(self, torch.cat([support_past, support_future], dim=1))
+        return distance(trajectory_of(self, state, past)(frame_times(past, future.shape[1])), future)
 
     def tensor(self, values: object) -> Tensor:
         """A copy of `values` with the model's device and precision."""
         like = next((t for t in chain(self.parameters(), self.buffers()) if t.is_floating_point()), torch.empty(0))
         return torch.tensor(values, dtype=like.dtype, device=like.device)
+
+
+class Wrapper(Forecaster):
+    """A forecaster built on another, which goes on learning from the stream as it would alone."""
+
+    def __init__(self, base: Forecaster) -> None:
+        super().__init__(base.spec)
+        self.base = base
+
+    def initial_state(self) -> State:
+        return self.base.initial_state()
+
+    def learn(self, state: State, past: Tensor, future: Tensor) -> State:
+        return self.base.learn(state, past, future)
+
+    def observe(self, state: State, past: Tensor) -> State:
+        return self.base.observe(state, past)
+
+    def interrupt(self, state: State) -> State:
+        return self.base.interrupt(state)
+
+
+def states_along(model: Forecaster, takes: Tensor) -> Iterator[tuple[State, Tensor]]:
+    """Stream takes (batch, frames, joints, 3). From the Nth frame on, yield the state and the newest N poses."""
+    n, t, state = model.spec.past_frames, model.spec.future_frames, model.initial_state()
+    for arrived in range(n, takes.shape[1] + 1):
+        recent = takes[:, max(arrived - n - t, 0) : arrived].clone()
+        if arrived > n and (arrived - n) % t == 0:
+            state = model.learn(state, recent[:, :n], recent[:, n:])
+        state = model.observe(state, recent[:, -n:])
+        yield state, recent[:, -n:]
+
+
+def trajectory_of(model: Forecaster, state: State, past: Tensor) -> Trajectory:
+    """The model's `trajectory`, unless a subclass has written another `predict` since: that one it knows nothing of."""
+    latest = next(vars(kind) for kind in type(model).__mro__ if "trajectory" in vars(kind) or "predict" in vars(kind))
+    return model.trajectory(state, past) if "trajectory" in latest else partial(model.predict, state, past)
 
 
 def frame_times(past: Tensor, count: int) -> Tensor:
@@ -122,5 +151,8 @@ def interpolate(now: Tensor, frames: Tensor, times: Tensor) -> Tensor:
 
 
 def windows(take: Tensor, newest: Tensor, length: int) -> Tensor:
-    """The `length` poses that end at each of the frames `newest`: (frames, joints, 3) -> (S, length, joints, 3)."""
-    return take[newest[:, None] + torch.arange(1 - length, 1, device=take.device)]
+    """The `length` poses that end at each of the frames `newest`: (frames, joints, 3) -> (S, length, joints, 3).
+
+    A window that begins before the take repeats its first pose.
+    """
+    return take[(newest[:, None] + torch.arange(1 - length, 1, device=take.device)).clamp(min=0)]

@@ -3,11 +3,11 @@
 from torch import Tensor
 
 from moml_lite.models.backbone import Backbone
-from moml_lite.models.forecaster import Forecaster, State, interpolate, windows
+from moml_lite.models.forecaster import Forecaster, State, interpolate
 
 
 class Frozen(Forecaster):
-    """Predicts L_max + T whole frames, and slices or interpolates them for the times asked for."""
+    """Predicts `spec.reach` whole frames, and slices or interpolates them for the times asked for."""
 
     def __init__(self, backbone: Backbone) -> None:
         super().__init__(backbone.spec)
@@ -15,6 +15,3 @@ class Frozen(Forecaster):
 
     def predict(self, state: State, past: Tensor, times: Tensor) -> Tensor:
         return interpolate(past[:, -1], self.backbone(past), times)
-
-    def replay(self, take: Tensor, newest: Tensor, times: Tensor) -> Tensor:
-        return self.predict({}, windows(take, newest, self.spec.past_frames), times)

@@ -1,6 +1,10 @@
-"""MoML: Sun et al., "Online Meta Adaptation for 3D Human Motion Prediction", CVPR 2024, Algorithm 1.
+"""MoML: Sun et al., "Online Meta Adaptation for 3D Human Motion Prediction", CVPR 2024.
 
-`learn` is the inner loop. The outer loop is the trainer's: it differentiates `loss`, which calls `learn`.
+eqs. 1 to 3  `FCAdapter` and `GCAdapter`, which follow each block of a backbone and hold theta
+eq. 4        `MoML.support_loss`
+Algorithm 1  `MoML.inner_loop` adapts theta to one task, and `MoML.learn` does so for all tasks
+eq. 5        `MoML.predict` on the query, scored by the `Forecaster.loss` that every method shares
+eq. 6        the trainer's outer loop differentiates that loss, through `learn`
 """
 
 from collections.abc import Callable
@@ -8,28 +12,46 @@ from functools import partial
 
 import torch
 from torch import Tensor, nn
-from torch.func import functional_call, grad, vmap
 
-from moml_lite.models.adapters import ADAPTERS
 from moml_lite.models.backbone import Backbone
-from moml_lite.models.forecaster import State, interpolate
+from moml_lite.models.forecaster import Forecaster, State, interpolate
+from moml_lite.models.graph import GraphConv
 from moml_lite.models.losses import distance_named
-from moml_lite.models.modes import NORMS, PlainBatchNorm, switched_to_eval
-from moml_lite.models.one_window import OneWindow
+from moml_lite.models.tasks import each_task, per_task, with_weights
+from moml_lite.models.twins import in_eval_mode
 
 
-class LastLayer(nn.Module):
-    """An extra linear layer on the last block's output, Z = H W + b + H: the "LL" of the paper's Table 4."""
+class FCAdapter(nn.Module):
+    """Eq. 1: Z = W2 gelu(W1 LN(H)) + H, on (batch, nodes, width). It starts as the identity."""
 
-    def __init__(self, width: int) -> None:
+    adaptive: tuple[str, ...] = ("w1", "w2")
+
+    def __init__(self, nodes: int, width: int, hidden: int) -> None:
         super().__init__()
-        self.weight, self.bias = nn.Parameter(torch.zeros(width, width)), nn.Parameter(torch.zeros(width))
+        self.norm = nn.LayerNorm(width)
+        self.w1 = nn.Parameter(torch.randn(width, hidden) / width**0.5)
+        self.w2 = nn.Parameter(torch.zeros(hidden, width))
 
     def forward(self, hidden: Tensor) -> Tensor:
-        return hidden @ self.weight + self.bias + hidden
+        return nn.functional.gelu(self.norm(hidden) @ self.w1) @ self.w2 + hidden
 
 
-class MoML(OneWindow):
+class GCAdapter(nn.Module):
+    """Eq. 2: Z = W3 GraphConv(LN(H)) + H, with eq. 3: GraphConv(Z) = tanh(BN(A Z Wgc)). It starts as the identity."""
+
+    adaptive: tuple[str, ...] = ("graph.adjacency", "graph.weight", "w3")
+
+    def __init__(self, nodes: int, width: int, hidden: int) -> None:
+        super().__init__()
+        self.norm = nn.LayerNorm(width)
+        self.graph = GraphConv(nodes, width, hidden)
+        self.w3 = nn.Parameter(torch.zeros(hidden, width))
+
+    def forward(self, hidden: Tensor) -> Tensor:
+        return self.graph(self.norm(hidden)) @ self.w3 + hidden
+
+
+class MoML(Forecaster):
     """A backbone with adapters, whose adaptive parameters (theta) take gradient steps on the last mistake.
 
     adapter       "fc" or "gc" after each block; "last" for one linear layer after the last block; or "none"
@@ -41,6 +63,7 @@ class MoML(OneWindow):
     max_step      the longest inner step, so that no rate or mistake can overflow the weights
 
     Algorithm 1 as printed has `second_order`, `learn_start` and `learn_rates` off.
+    The state holds theta, with one row for each task of a batch. It is empty before any support.
     """
 
     def __init__(
@@ -57,12 +80,13 @@ class MoML(OneWindow):
         learn_rates: bool = True,
         max_step: float = 10.0,
     ) -> None:
-        super().__init__(backbone)
+        super().__init__(backbone.spec)
         if not (inner_steps >= 0 and inner_lr >= 0 and max_step > 0):
             raise ValueError("inner_steps and inner_lr cannot be negative, and max_step must be above 0.")
-        self.inner_steps, self.inner_lr, self.max_step = inner_steps, inner_lr, max_step
-        self.inner_distance, self.second_order = distance_named(inner_loss), second_order
-        self.adapters = make_adapters(backbone, adapter, adapter_width)
+        distance_named(inner_loss)  # refuse an unknown one now
+        self.inner_steps, self.inner_lr, self.inner_loss = inner_steps, inner_lr, inner_loss
+        self.second_order, self.max_step = second_order, max_step
+        self.backbone, self.adapters = backbone, make_adapters(backbone, adapter, adapter_width)
         self.adapt, self.adaptive = adapt, self.adaptive_names(adapt)
         self.log_rates = nn.Parameter(torch.zeros(len(self.adaptive)), requires_grad=learn_rates)
         if not learn_start:
@@ -71,7 +95,44 @@ class MoML(OneWindow):
                 if not parameter.any():  # a layer that stayed at zero would block every gradient behind it
                     nn.init.normal_(parameter, std=0.01)
 
+    def theta(self) -> State:
+        """The adaptive parameters, at their meta-learned starting values."""
+        return {name: self.get_parameter(name) for name in self.adaptive}
+
+    def forward(self, past: Tensor) -> Tensor:
+        """The unadapted network: (batch, N, joints, 3) -> (batch, reach, joints, 3)."""
+        return self.backbone(past, self.adapters)
+
+    def support_loss(self, theta: State, past: Tensor, future: Tensor) -> Tensor:
+        """Eq. 4, the temporary prediction loss of one task: (N, joints, 3) and (T, joints, 3) -> one number."""
+        return distance_named(self.inner_loss)(with_weights(self, theta, past)[: len(future)], future)
+
+    def inner_loop(self, past: Tensor, future: Tensor, grad: Callable = torch.func.grad) -> State:
+        """Algorithm 1, for one task: theta <- theta - alpha grad L_tmp, `inner_steps` times."""
+        theta, rates = self.theta(), self.inner_lr * self.log_rates.exp()
+        for _ in range(self.inner_steps):
+            with torch.set_grad_enabled(self.second_order and torch.is_grad_enabled()):
+                gradients = grad(self.support_loss)(theta, past, future)
+            squares = torch.stack([gradients[name].square().sum() for name in theta])
+            alphas = rates * ((rates * squares * rates).sum() / self.max_step**2).clamp(min=1).rsqrt()  # <= max_step
+            theta = {name: theta[name] - alpha * gradients[name] for name, alpha in zip(theta, alphas, strict=True)}
+        return theta
+
+    def learn(self, state: State, past: Tensor, future: Tensor) -> State:
+        """Algorithm 1, for all tasks. Each starts again from the meta-learned theta, whatever `state` holds."""
+        return each_task(in_eval_mode(self).inner_loop, past, future)
+
+    def predict(self, state: State, past: Tensor, times: Tensor) -> Tensor:
+        """The query's prediction in eq. 5: the network, with each task's own theta."""
+        if self.adapt == "adapters":  # the backbone is the same for all tasks, so it runs as one ordinary batch
+            adapters = [partial(per_task, adapter, state, f"adapters.{i}.") for i, adapter in enumerate(self.adapters)]
+            frames = self.backbone(past, adapters)
+        else:
+            frames = per_task(self, state, "", past)
+        return interpolate(past[:, -1], frames, times)
+
     def adaptive_names(self, adapt: str) -> list[str]:
+        """Which parameters are theta. The paper's Table 4 compares these choices."""
         everything = [name for name, _ in self.named_parameters()]
         choices = {
             "all": everything,
@@ -86,85 +147,27 @@ class MoML(OneWindow):
             raise ValueError(f"adapt={adapt!r} selects nothing: choose 'adapters' (with an adapter), 'all' or 'head'.")
         return choices[adapt]
 
-    def theta(self) -> State:
-        """The adaptive parameters, at their meta-learned starting values."""
-        return {name: self.get_parameter(name) for name in self.adaptive}
 
-    def forward(self, past: Tensor) -> Tensor:
-        """The unadapted network: (batch, N, joints, 3) -> (batch, reach, joints, 3)."""
-        return self.backbone(past, self.adapters)
+class LastLayer(nn.Module):
+    """An extra linear layer on the last block's output, Z = H W + b + H: the "LL" of the paper's Table 4."""
 
-    def support_loss(self, theta: State, past: Tensor, future: Tensor) -> Tensor:
-        """Eq. 4, the temporary prediction loss of one task."""
-        return self.inner_distance(with_weights(self, theta, past)[: len(future)], future)
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.weight, self.bias = nn.Parameter(torch.zeros(width, width)), nn.Parameter(torch.zeros(width))
 
-    def plain_gradient(self, theta: State, past: Tensor, future: Tensor) -> State:
-        """`grad(support_loss)` by ordinary autograd, which costs much less but cannot be batched by `vmap`."""
-        leaves = {name: value.detach().requires_grad_() for name, value in theta.items()}
-        with torch.enable_grad():
-            loss = self.support_loss(leaves, past, future)
-        return dict(zip(leaves, torch.autograd.grad(loss, [*leaves.values()], materialize_grads=True), strict=True))
-
-    def inner_loop(self, past: Tensor, future: Tensor, gradient: Callable[..., State] | None = None) -> State:
-        """theta <- theta - alpha grad L_tmp, `inner_steps` times, for one task."""
-        theta, gradient = self.theta(), gradient or grad(self.support_loss)
-        rates = self.inner_lr * self.log_rates.exp()
-        for _ in range(self.inner_steps):
-            with torch.set_grad_enabled(self.second_order and torch.is_grad_enabled()):
-                gradients = gradient(theta, past, future)
-            squares = torch.stack([gradients[name].square().sum() for name in theta])
-            alphas = rates * ((rates * squares * rates).sum() / self.max_step**2).clamp(min=1).rsqrt()
-            theta = {name: theta[name] - alpha * gradients[name] for name, alpha in zip(theta, alphas, strict=True)}
-        return theta
-
-    def learn(self, state: State, past: Tensor, future: Tensor) -> State:
-        with switched_to_eval(self):  # no dropout, and batch norm neither mixes the tasks nor updates its buffers
-            if len(past) > 1 or torch.is_grad_enabled() or torch.is_inference_mode_enabled():
-                with PlainBatchNorm():
-                    return vmap(self.inner_loop)(past, future)
-            theta = self.inner_loop(past[0], future[0], self.plain_gradient)  # a live stream: one task, no outer loop
-            return {name: value[None] for name, value in theta.items()}
-
-    def predict(self, state: State, past: Tensor, times: Tensor) -> Tensor:
-        if not state:
-            frames = self(past)
-        elif len(state[self.adaptive[0]]) == 1 and not self.training:  # one task, so one set of weights
-            frames = functional_call(self, {name: state[name][0] for name in self.adaptive}, past, tie_weights=False)
-        elif self.adapt == "adapters":  # the backbone is the same for all tasks, so it runs as one ordinary batch
-            adapters = [partial(per_task, adapter, state, f"adapters.{i}.") for i, adapter in enumerate(self.adapters)]
-            frames = self.backbone(past, adapters)
-        else:
-            frames = per_task(self, state, "", past)
-        return interpolate(past[:, -1], frames, times)
-
-    def replay(self, take: Tensor, newest: Tensor, times: Tensor) -> Tensor:
-        return self.replay_adapted(take, newest, times)
-
-
-def with_weights(module: nn.Module, weights: State, inputs: Tensor) -> Tensor:
-    """Run `module` on one task's input, which has no batch axis, with `weights` in place of its own."""
-    return functional_call(module, weights, inputs[None], tie_weights=False)[0]
-
-
-def per_task(module: nn.Module, state: State, prefix: str, inputs: Tensor) -> Tensor:
-    """Run `module` on a batch in which each task has its own values for the parameters named `prefix`..."""
-    names = [name for name, _ in module.named_parameters() if prefix + name in state]
-    weights = {name: state[prefix + name].expand(len(inputs), *state[prefix + name].shape[1:]) for name in names}
-    if module.training and any(isinstance(layer, NORMS) for layer in module.modules()):
-        with torch.no_grad():
-            module(inputs)  # one task is too few for batch statistics: update the running ones, and use those
-    with switched_to_eval(module, NORMS), PlainBatchNorm():
-        return vmap(partial(with_weights, module), randomness="different")(weights, inputs)
+    def forward(self, hidden: Tensor) -> Tensor:
+        return hidden @ self.weight + self.bias + hidden
 
 
 def make_adapters(backbone: Backbone, kind: str, hidden: int) -> nn.ModuleList:
     """One module to follow each block, sized by passing a blank window through the backbone's stem."""
     blank = backbone.head.weight.new_zeros(1, backbone.spec.past_frames, backbone.spec.joints, 3)
-    with torch.no_grad(), switched_to_eval(backbone):
-        _, nodes, width = backbone.stem(backbone.encode(blank)).shape
+    with torch.no_grad():
+        probe = in_eval_mode(backbone)
+        _, nodes, width = probe.stem(probe.encode(blank)).shape
     adapters: list[nn.Module]
-    if kind in ADAPTERS:
-        adapters = [ADAPTERS[kind](nodes, width, hidden) for _ in backbone.blocks]
+    if kind in ("fc", "gc"):
+        adapters = [(FCAdapter if kind == "fc" else GCAdapter)(nodes, width, hidden) for _ in backbone.blocks]
     elif kind == "last":
         adapters = [*(nn.Identity() for _ in range(len(backbone.blocks) - 1)), LastLayer(width)]
     elif kind == "none":

@@ -4,11 +4,13 @@ import numpy as np
 import torch
 
 from moml_lite.models import Forecaster
+from moml_lite.models.shortcuts.replay import replay
+from moml_lite.models.twins import in_eval_mode
 from moml_lite.motion import Body, Motion, prepare
 from moml_lite.streaming.latency import Latency, subtasks
 from moml_lite.streaming.metrics import mpjpe
 from moml_lite.streaming.result import Result
-from moml_lite.streaming.stream import Stream, inference, to_numpy, tracked
+from moml_lite.streaming.stream import Stream, to_numpy, tracked
 
 
 def evaluate(
@@ -43,7 +45,7 @@ def evaluate(
             raise ValueError("tracking is lost (NaN) in every frame that could be scored. Use a better-tracked take.")
     except ValueError as error:
         raise ValueError(f"Cannot evaluate {motion.name or 'this motion'}: {error}") from None
-    predictions = predict_along(model, body.positions, newest, ahead - shift)
+    predictions = stream_along(model, body.positions, newest, ahead - shift)
     errors = mpjpe(predictions, targets, spec.skeleton.joint_weights if joint_weights is None else joint_weights)
     errors[scored & np.isnan(errors)] = np.inf  # a model gains nothing by failing to predict
     return Result(model.name, body, spec.past_frames, newest, delays, predictions, targets, errors, shift)
@@ -59,13 +61,13 @@ def shifted_truth(motion: Motion, body: Body, shift: float) -> np.ndarray:
     return np.concatenate([np.full_like(between[:1], np.nan), between])
 
 
-def predict_along(model: Forecaster, poses: np.ndarray, newest: np.ndarray, times: np.ndarray) -> np.ndarray:
+def stream_along(model: Forecaster, poses: np.ndarray, newest: np.ndarray, times: np.ndarray) -> np.ndarray:
     """What a stream of `poses` predicts for `times` (S, K) when each frame of `newest` (S,) is the last to arrive."""
     arrived = poses[: newest[-1] + 1]
     if tracked(arrived).all():
-        with inference(model):
-            take = model.tensor(arrived)
-            batched = model.replay(take, torch.as_tensor(newest, device=take.device), model.tensor(times))
+        with torch.no_grad():
+            take, frames = model.tensor(arrived), torch.as_tensor(newest, device=model.tensor(0).device)
+            batched = replay(in_eval_mode(model), take, frames, model.tensor(times))
         if batched is not None:
             return to_numpy(batched)
     stream, predictions = Stream(model), []

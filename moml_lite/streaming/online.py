@@ -4,14 +4,16 @@ import os
 from collections.abc import Mapping, Sequence
 
 import numpy as np
+import torch
 from numpy.typing import ArrayLike
 
 from moml_lite import motion
 from moml_lite.models import Forecaster
+from moml_lite.models.twins import in_eval_mode
 from moml_lite.motion import BODY, Skeleton
 from moml_lite.streaming.latency import checked_latency
 from moml_lite.streaming.saved_state import load_state, save_state
-from moml_lite.streaming.stream import Stream, inference, tracked
+from moml_lite.streaming.stream import Stream, tracked
 
 
 class OnlinePredictor:
@@ -75,7 +77,7 @@ class OnlinePredictor:
             times = ahead = checked_latency(self.model, latency) + np.arange(1.0, spec.future_frames + 1)
         else:
             times = np.asarray(at, dtype=np.float64) * spec.fps
-            reach = self.model.max_latency + spec.future_frames
+            reach = max(self.model.max_latency + spec.future_frames, spec.reach)
             within = np.isfinite(times) & (times >= 0) & (times <= reach + 1e-6)
             if latency or times.ndim > 1 or not times.size or not within.all():
                 raise ValueError(
@@ -97,8 +99,8 @@ class OnlinePredictor:
 
     def restore(self, path: str | os.PathLike[str]) -> None:
         """Start a new stream with what `save` wrote, for a person who returns. `predict` needs N new poses."""
-        with inference(self.model):
-            self._restart(Stream(self.model, self.model.interrupt(load_state(self.model, path))))
+        with torch.no_grad():
+            self._restart(Stream(self.model, in_eval_mode(self.model).interrupt(load_state(self.model, path))))
 
     def _restart(self, stream: Stream) -> None:
         self._stream = stream

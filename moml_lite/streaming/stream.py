@@ -1,15 +1,12 @@
 """The one stream loop. A model is handed frames only through `Stream.observe`, so it cannot see ahead."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-
 import numpy as np
 import torch
 from torch import Tensor
 
 from moml_lite.models import Forecaster, State
-from moml_lite.models.forecaster import Trajectory
-from moml_lite.models.modes import switched_to_eval
+from moml_lite.models.forecaster import Trajectory, trajectory_of
+from moml_lite.models.shortcuts.live import live_form
 
 FARTHEST_MM = 1e6  # no joint is a kilometre from the root: such a value is a tracker's way to say "lost"
 
@@ -17,13 +14,6 @@ FARTHEST_MM = 1e6  # no joint is a kilometre from the root: such a value is a tr
 def tracked(poses: np.ndarray) -> np.ndarray:
     """Which joints were seen: (..., joints, 3) -> (..., joints)."""
     return (np.abs(poses) < FARTHEST_MM).all(axis=-1)
-
-
-@contextmanager
-def inference(model: Forecaster) -> Iterator[None]:
-    """No dropout, no batch statistics and no graph; the model is left as it was found."""
-    with torch.no_grad(), switched_to_eval(model):
-        yield
 
 
 class Stream:
@@ -38,7 +28,15 @@ class Stream:
         self.unbroken = 0  # frames since tracking was last lost
         self._trajectory: Trajectory | None = None
         self._tensor = model.tensor(0).new_tensor
+        self._live, self._was_training = live_form(model), model.training
         self._every_frame = getattr(model.observe, "__func__", None) is not Forecaster.observe
+
+    @property
+    def live(self) -> Forecaster:
+        """The model with no dropout and no batch statistics, whichever mode its owner has put it in."""
+        if self.model.training != self._was_training:
+            self._live, self._was_training = live_form(self.model), self.model.training
+        return self._live
 
     @property
     def ready(self) -> bool:
@@ -47,7 +45,7 @@ class Stream:
 
     def observe(self, pose: np.ndarray) -> None:
         """Take the next frame. Every T frames it completes a sub-task, which the model then learns from."""
-        model, n, t = self.model, self.model.spec.past_frames, self.model.spec.future_frames
+        model, n, t = self.live, self.model.spec.past_frames, self.model.spec.future_frames
         self.recent[:-1] = self.recent[1:]
         self.arrived += 1
         self._trajectory = None
@@ -58,16 +56,16 @@ class Stream:
         revealed = self.unbroken >= n + t and (self.arrived - n) % t == 0
         if revealed or (self._every_frame and self.unbroken >= n):
             recent = self._tensor(self.recent[None])
-            with inference(model):
+            with torch.no_grad():
                 if revealed:
                     self.state = model.learn(self.state, recent[:, :n], recent[:, n:])
                 self.state = model.observe(self.state, recent[:, -n:])
 
     def predict(self, times: np.ndarray) -> np.ndarray:
         """Poses at `times` (K,), in frames after the newest: (K, joints, 3)."""
-        with inference(self.model):
+        with torch.no_grad():
             if self._trajectory is None:
-                self._trajectory = self.model.trajectory(self.state, self._tensor(self._past()[None]))
+                self._trajectory = trajectory_of(self.live, self.state, self._tensor(self._past()[None]))
             return to_numpy(self._trajectory(self._tensor(times[None]))[0])
 
     def _lose_track(self, pose: np.ndarray) -> None:
@@ -76,8 +74,8 @@ class Stream:
         self.recent[-1] = np.where(seen[:, None], pose, np.nan)
         self.last_seen[seen] = pose[seen]
         if self.unbroken:
-            with inference(self.model):
-                self.state = self.model.interrupt(self.state)
+            with torch.no_grad():
+                self.state = self.live.interrupt(self.state)
         self.unbroken = 0
 
     def _past(self) -> np.ndarray:

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from moml_lite.datasets import Dataset
+from moml_lite.models import mirrored
 from moml_lite.training.recipe import Recipe
 
 
@@ -31,12 +32,14 @@ class Clips:
         poses = np.concatenate(runs).astype(np.float32)
         self.fingerprint = hashlib.sha256(poses.round(1).tobytes()).hexdigest()[:16]
         self.poses = torch.from_numpy(poses).to(device)
+        self.moves = (self.poses != 0).any(0)  # (joints, 3): false for the root, which must stay at the origin
+        self.mirror_start = len(poses) if recipe.mirror and data.skeleton.mirror else 0  # of the takes' mirror images
+        if self.mirror_start:
+            self.poses = torch.cat([self.poses, mirrored(self.poses, data.skeleton)])
         self.lengths = torch.tensor([len(run) for run in runs])
         self.starts = self.lengths.cumsum(0) - self.lengths
         self.counts = self.lengths - shortest + 1
         self.recipe, self.frames = recipe, frames
-        self.mirror = data.skeleton.mirror if recipe.mirror else None
-        self.moves = (self.poses != 0).any(0)  # (joints, 3): false for the root, which must stay at the origin
 
     def __len__(self) -> int:
         """The clips in one epoch."""
@@ -54,11 +57,9 @@ class Clips:
         first = (place * ((last - span * speed).floor().clamp(min=0) + 1)).floor()
         steps = torch.arange(span + 1)
         steps = torch.where(backwards[:, None] < recipe.reverse, steps.flip(0), steps)
-        clips = self.at(self.starts[runs], last, first[:, None] + speed[:, None] * steps)
+        starts = self.starts[runs] + self.mirror_start * (flip < 0.5)
+        clips = self.at(starts, last, first[:, None] + speed[:, None] * steps)
 
-        if self.mirror is not None:
-            mirrored = clips[:, :, self.mirror] * clips.new_tensor([-1, 1, 1])
-            clips = torch.where((flip < 0.5).to(device)[:, None, None, None], mirrored, clips)
         offsets = recipe.posture * torch.randn(count, 1, *self.moves.shape, generator=random).to(device) * self.moves
         scale = torch.exp(recipe.scale * (2 * size - 1)).to(device)[:, None, None, None]
         return (clips + offsets) * scale

@@ -7,7 +7,7 @@ from inspect import signature
 from typing import Any, Self
 
 from moml_lite.models import KINDS
-from moml_lite.models.config import Config
+from moml_lite.models.config import Config, is_config
 
 NUMERIC = (int, float, bool, int | None, float | None)
 
@@ -19,6 +19,7 @@ class Recipe:
     model: Config = field(default_factory=dict)
     past_frames: int | None = None  # N; the dataset's unless given
     max_latency: int = 0  # L_max
+    reach_frames: int | None = None  # how far the model predicts; L_max + T unless given
 
     steps: int = 2000
     epochs: float | None = None  # sets `steps` from the size of the data
@@ -80,7 +81,7 @@ class Recipe:
 
 def nested(config: Config) -> list[Config]:
     """A configuration and those inside it, outermost first."""
-    inner = [part for value in config.values() if isinstance(value, dict) for part in nested(value)]
+    inner = [part for value in config.values() if is_config(value) for part in nested(value)]
     return [config, *inner] if config else []
 
 

@@ -8,7 +8,6 @@ import torch
 from moml_lite.models import Forecaster, frame_times
 from moml_lite.models.dct import Whiten
 from moml_lite.streaming.saved_state import fingerprint
-from moml_lite.streaming.stream import inference
 from moml_lite.training.clips import Clips
 
 CALIBRATION_WINDOWS = 2048
@@ -32,10 +31,10 @@ def calibrate(model: Forecaster, clips: Clips, seed: int) -> None:
         if not any(layer.fitting for layer in blank):
             raise Fitted
 
-    with inference(model), suppress(Fitted), ExitStack() as hooks:
+    with torch.no_grad(), suppress(Fitted), ExitStack() as hooks:
         for layer in blank:
             hooks.enter_context(layer.register_forward_hook(stop_once_fitted))
-        model.predict(model.initial_state(), past, frame_times(past, 1))
+        model.eval().predict(model.initial_state(), past, frame_times(past, 1))
 
 
 def transfer(source: Forecaster, model: Forecaster) -> dict[str, Any]:

@@ -70,7 +70,7 @@ def train(
     base = None
     if recipe.base is not None and not finished_on(source, data):  # a wrapper never trains the model inside it
         shared: dict[str, Any] = {"steps": recipe.base_steps} if recipe.base_steps else {}
-        shared |= {"past_frames": recipe.past_frames, "max_latency": recipe.max_latency}
+        shared |= {name: getattr(recipe, name) for name in ("past_frames", "max_latency", "reach_frames")}
         shared |= {name: settings[name] for name in settings if name in recipe.inner_settings()}
         shared |= {"preset": preset, "device": device, "seed": seed, "overwrite": overwrite, "progress": progress}
         base = train(recipe.base, data, out=folder and folder / "base", init=source, pretrained=pretrained, **shared)
@@ -127,7 +127,7 @@ def new_model(model: str | Forecaster, recipe: Recipe, data: Dataset) -> Forecas
             )
         return copy.deepcopy(model)
     past_frames = recipe.past_frames or data.past_frames
-    spec = Spec(data.skeleton, data.fps, past_frames, data.future_frames, recipe.max_latency)
+    spec = Spec(data.skeleton, data.fps, past_frames, data.future_frames, recipe.max_latency, recipe.reach_frames)
     network = cast(Forecaster, build(recipe.model, spec, KINDS))
     network.name = model
     return network

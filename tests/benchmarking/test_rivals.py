@@ -113,8 +113,8 @@ def test_a_mirror_averaged_model_treats_left_and_right_alike_and_runs_live(name)
     frozen = model.base if name == "ltd-memory" else model
     past = model.tensor(body.positions[None, :10])
     times = frame_times(past, 10)
-    ours, reflected = frozen.predict({}, past, times), frozen.predict({}, frozen.mirrored(past), times)
-    torch.testing.assert_close(frozen.mirrored(reflected), ours)
+    ours, reflected = frozen.predict({}, past, times), frozen.predict({}, ml.models.mirrored(past, ml.BODY), times)
+    torch.testing.assert_close(ml.models.mirrored(reflected, ml.BODY), ours)
     assert "Mirror" not in repr(shipped)
 
     online = ml.OnlinePredictor(model)

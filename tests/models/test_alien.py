@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 import torch
 
-from moml_lite.models import ALIEN, fourier_features, frame_times, linear_attention
+from moml_lite.models import ALIEN, fourier_features, frame_times, linear_attention, predict_along
 from moml_lite.models.alien import ModulatedLayer
 from moml_lite.models.losses import squared
 from tests.models.tiny import SPEC, random_clips, stirred
@@ -70,10 +70,10 @@ def test_a_long_take_is_replayed_in_batches(monkeypatch):
     model, sizes = alien(), []
     take, newest = random_clips(model)[0], torch.arange(3, 10)
     times = torch.rand(7, 2, dtype=torch.float64)
-    expected = model.replay(take, newest, times)
-    monkeypatch.setattr("moml_lite.models.alien.WEIGHTS_AT_ONCE", 3 * 4 * 128)
+    expected = predict_along(model, take, newest, times)
+    monkeypatch.setattr("moml_lite.models.shortcuts.replay.WEIGHTS_AT_ONCE", 3 * 4 * 128)
     model.hyper.register_forward_hook(lambda _, given, tokens: sizes.append(len(tokens)))
-    torch.testing.assert_close(model.replay(take, newest, times), expected)
+    torch.testing.assert_close(predict_along(model, take, newest, times), expected)
     assert sizes == [3, 3, 1]
 
 

@@ -5,6 +5,7 @@ import pytest
 import torch
 
 from moml_lite.models import FastMoML, frame_times, ridge
+from moml_lite.models.shortcuts.live import live_form
 from tests.models.tiny import BACKBONES, SPEC, random_clips, stirred
 
 
@@ -54,18 +55,18 @@ def test_a_live_sub_task_runs_the_backbone_once_and_predicts_the_same():
     model, calls = stirred(FastMoML(BACKBONES["ltd"](), 0.5)), []
     model.backbone.stem.register_forward_hook(lambda *_: calls.append(1))
     take, state, counts = 30 * torch.randn(1, 22, 4, 3, dtype=torch.float64), {}, []
+    live = live_form(model)
     for start in range(0, 15, 3):
         support_past, support_future, past, _ = model.task(take[:, start:])
         times = frame_times(past, 3)
         calls.clear()
-        state = model.learn(state, support_past, support_future)
-        prediction = model.predict(state, past, times)
+        state = live.learn(state, support_past, support_future)
+        prediction = live.predict(state, past, times)
         counts.append(len(calls))
-        another = model.predict(state, past + 5, times)
-        with torch.enable_grad():  # nothing is reused here
-            fresh = model.learn({}, support_past, support_future)
-            torch.testing.assert_close(prediction, model.predict(fresh, past, times))
-            torch.testing.assert_close(another, model.predict(fresh, past + 5, times))
+        another = live.predict(state, past + 5, times)
+        fresh = model.learn({}, support_past, support_future)
+        torch.testing.assert_close(prediction, model.predict(fresh, past, times))
+        torch.testing.assert_close(another, model.predict(fresh, past + 5, times))
     assert counts == [2, 1, 1, 1, 1]
 
 

@@ -5,7 +5,8 @@ import pytest
 import torch
 
 import moml_lite as ml
-from moml_lite.models import LTD, FastMoML, Frozen, MoML, Spec, ZeroVelocity, one_window
+from moml_lite.models import LTD, FastMoML, Frozen, MoML, Spec, ZeroVelocity
+from moml_lite.models.shortcuts import replay
 from moml_lite.streaming import Scores, score
 from tests.models.tiny import OwnBackbone, OwnForecaster, copy_of_weights, same_weights, stirred
 from tests.streaming.feeding import Spy, changed, live, numbered
@@ -60,7 +61,7 @@ def test_the_first_sub_task_is_unadapted_and_the_others_are_not(name, shipped, b
     ],
 )
 def test_a_students_own_model_gives_the_same_in_batches_and_live(make, n, t, body, monkeypatch):
-    monkeypatch.setattr(one_window, "TASKS_AT_ONCE", 2)
+    monkeypatch.setattr(replay, "TASKS_AT_ONCE", 2)
     model = stirred(make(Spec(past_frames=n, future_frames=t, max_latency=2)))
     take = body[: n + 4 * t + 2]
     result = ml.evaluate(model, take, latency=2)

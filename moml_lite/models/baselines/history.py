@@ -37,10 +37,6 @@ class FromHistory(Forecaster):
         frames = torch.arange(past.shape[1] - self.history_frames, past.shape[1], device=past.device).clamp(min=0)
         return interpolate(past[:, -1], self(past[:, frames]), times)
 
-    def replay(self, take: Tensor, newest: Tensor, times: Tensor) -> Tensor:
-        frames = (newest[:, None] + torch.arange(1 - self.history_frames, 1, device=take.device)).clamp(min=0)
-        return self.predict({}, take[frames], times)
-
     @property
     def clip_frames(self) -> int:
         return max(self.history_frames + self.spec.reach, super().clip_frames)

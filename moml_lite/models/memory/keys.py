@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from moml_lite.models.backbone import zero_linear
+from moml_lite.models.mirror import mirrored
 from moml_lite.models.spec import UNIT_MM, Spec
 
 LAGS = (1, 3, 6, 9, 15, 25)
@@ -35,12 +36,12 @@ class Parts(nn.Module):
 
     def __init__(self, spec: Spec, mirror: bool) -> None:
         super().__init__()
-        other, identity = spec.skeleton.mirror if mirror else None, torch.eye(3 * spec.joints)
-        limbs = {name: joints for name, joints in spec.limbs().items() if other is None or "right" not in name}
+        mirror, identity = mirror and spec.skeleton.mirror is not None, torch.eye(3 * spec.joints)
+        limbs = {name: joints for name, joints in spec.limbs().items() if not (mirror and "right" in name)}
         views = [identity]
-        if other is not None:
-            views.append(torch.kron(torch.eye(spec.joints)[list(other)], torch.diag(torch.tensor([-1.0, 1, 1]))))
-        self.names, self.sides = [name.removeprefix("left ") if views[1:] else name for name in limbs], len(views)
+        if mirror:
+            views.append(mirrored(identity.unflatten(1, (-1, 3)), spec.skeleton).flatten(1))
+        self.names, self.sides = [name.removeprefix("left ") if mirror else name for name in limbs], len(views)
         columns = [identity.unflatten(0, (-1, 3))[joints].flatten(0, 1) for joints in limbs.values()]
         select = torch.einsum("sij,pdj->ipsd", torch.stack(views), nn.utils.rnn.pad_sequence(columns, batch_first=True))
         copies = select.abs().sum((1, 2, 3)).clamp(min=1)  # the trunk is on both sides, which are averaged
@@ -84,13 +85,13 @@ class KeyMaker(nn.Module):
         self.log_mix = nn.Parameter(torch.zeros(count, 1, 1))
         self.expect = nn.Sequential(nn.Linear(len(offsets) * spec.joints, 32), nn.Tanh(), zero_linear(32, 2 * count))
 
-    def forward(self, paths: Tensor, parts: Parts) -> Keys:
-        """paths (windows, history + reach, joints, 3): each window's past, then its forecast."""
-        poses = paths[:, self.moments]
+    def forward(self, history: Tensor, forecasts: Tensor, parts: Parts) -> Keys:
+        """Each window's past (windows, history, joints, 3), and its forecast (windows, reach, joints, 3)."""
+        poses = torch.cat([history, forecasts], dim=1)[:, self.moments]
         moves = torch.cat([poses[:, :1], poses[:, 1:] - poses[:, :1]], dim=1) / self.spans
         views = moves.flatten(2)[:, None] @ parts.reflect  # (windows, sides, moments, 3 joints)
         points = (views.flatten(2).flatten(0, 1) * self.log_scales.exp()[:, None]) @ self.projection
-        side = (self.side * self.log_side.exp()).expand(-1, len(paths), -1, -1).flatten(1, 2)
+        side = (self.side * self.log_side.exp()).expand(-1, len(poses), -1, -1).flatten(1, 2)
         points = torch.cat([points, side], dim=-1).clamp(-10, 10)  # bounded, so that distances keep their precision
 
         speeds = torch.log(views.unflatten(-1, (-1, 3)).norm(dim=-1) + 0.1).flatten(2).flatten(0, 1)

@@ -1,22 +1,24 @@
 """Memory, this project's own method: Fast-MoML's closed form, on the mistakes of the whole stream so far.
 
 forecast + gate * k(query, keys) (K + lambda I)^-1 R,  where R holds the mistakes of the wrapped forecaster.
+
+`Memory.solve` is the method. A live stream files the same keys and mistakes in a `Ledger`, which gives the same answer.
 """
 
 import torch
 from torch import Tensor, nn
 
 from moml_lite.models.backbone import zero_linear
-from moml_lite.models.baselines.untrained import Wrapper
-from moml_lite.models.forecaster import Forecaster, State, frame_times, interpolate, windows
+from moml_lite.models.forecaster import Forecaster, State, Wrapper, frame_times, interpolate, trajectory_of, windows
 from moml_lite.models.losses import Distance
 from moml_lite.models.memory.keys import KeyMaker, Keys, Parts
-from moml_lite.models.memory.solve import Ledger, factorise, periods, recall, rows_of
-from moml_lite.models.modes import switched_to_eval
+from moml_lite.models.memory.ledger import Ledger
+from moml_lite.models.memory.solve import factorise, periods, recall, rows_of
+from moml_lite.models.shortcuts.replay import predict_along
+from moml_lite.models.twins import in_eval_mode
 
 MAX_CAPACITY = 4096  # time and space grow with its square; this many windows take 0.8 GB
 MAX_MISTAKE_MM = 1000.0  # a larger one is a tracker's glitch, and is not worth repeating
-BATCH = 2048  # windows that the wrapped forecaster is given at once
 QUERY_EVERY = 5  # in training; neighbouring windows teach much the same
 
 
@@ -52,11 +54,66 @@ class Memory(Wrapper):
             raise ValueError(f"capacity is a whole number of windows, from {self.spec.reach + 2} to {MAX_CAPACITY}.")
         self._capacity = windows
 
+    def forecasts(self, take: Tensor) -> Tensor:
+        """The base's forecast from every window of a take: (frames, joints, 3) -> (windows, reach, joints, 3)."""
+        newest = torch.arange(self.spec.past_frames - 1, len(take), device=take.device)
+        with torch.no_grad():
+            return predict_along(in_eval_mode(self.base), take, newest, frame_times(take[newest], self.spec.reach))
+
+    def mistakes(self, truth: Tensor, forecasts: Tensor) -> Tensor:
+        """(..., joints, 3) each -> (..., parts, sides, size), in mm."""
+        return self.parts.split((truth - forecasts).clamp(-MAX_MISTAKE_MM, MAX_MISTAKE_MM))
+
+    def entries(self, take: Tensor, forecasts: Tensor, held: Tensor) -> tuple[Keys, Tensor]:
+        """The keys of the windows `held`, and their mistakes R (parts, horizons, rows, size) in units of `sizes`."""
+        newest = held + self.spec.past_frames - 1
+        keys = self.keys(windows(take, newest, self.keys.history), forecasts[held], self.parts)
+        ahead = newest[:, None] + torch.arange(1, self.spec.reach + 1, device=take.device)
+        mistakes = self.mistakes(take[ahead.clamp(max=len(take) - 1)], forecasts[held])  # none past the end is revealed
+        return keys, mistakes.permute(2, 1, 0, 3, 4).flatten(2, 3) / keys.sizes[:, None]
+
+    def solve(self, take: Tensor, forecasts: Tensor, queries: Tensor) -> Tensor:
+        """The corrected forecasts of the windows `queries`, each from the frames up to its own newest only."""
+        sides, horizons = self.parts.sides, torch.arange(1, self.spec.reach + 1, device=take.device)
+        corrected = forecasts[queries]
+        for first, held in periods(int(queries.max()) + 1, self.capacity, self.spec.reach):
+            held = held.to(take.device)
+            inside = (queries >= first) & (queries <= held[-1])
+            if inside.any():
+                keys, residuals = self.entries(take, forecasts, held)
+                lower, whitened = factorise(self.keys.kernel(keys.points, keys.points), keys.noise, residuals)
+                rows = rows_of(torch.searchsorted(held, queries[inside]), sides).flatten()
+                ends = held.repeat_interleave(sides)
+                revealed = ends + horizons[:, None, None] <= ends[rows, None]
+                corrected[inside] += self.corrections(*recall(lower[:, rows], whitened, revealed), keys.sizes[:, rows])
+        return corrected
+
     def corrections(self, regression: Tensor, explained: Tensor, sizes: Tensor) -> Tensor:
         """From what `recall` returns to mm: (windows, reach, joints, 3). A learned gate says how far to trust it."""
         evidence = torch.stack([4 * explained - 2, torch.log(regression.norm(dim=-1) + 0.05) + 1], dim=-1)
         gated = regression * 2 * torch.sigmoid(self.gate(evidence) + self.log_trust) * sizes[:, None]
         return self.parts.join(gated.unflatten(2, (-1, self.parts.sides)).permute(2, 1, 0, 3, 4))
+
+    def replay(self, take: Tensor, newest: Tensor, times: Tensor) -> Tensor:
+        corrected = self.solve(take, self.forecasts(take), newest - self.spec.past_frames + 1)
+        return interpolate(take[newest], corrected, times)
+
+    @property
+    def clip_frames(self) -> int:
+        return max(self.take_frames, self.shortest_clip)
+
+    @property
+    def shortest_clip(self) -> int:
+        return 2 * (self.spec.past_frames + self.spec.reach) + self.keys.history
+
+    def loss(self, clips: Tensor, distance: Distance) -> Tensor:
+        """Stream each clip from an empty memory, and score the corrected forecasts along it."""
+        n, reach, losses = self.spec.past_frames, self.spec.reach, []
+        queries = torch.arange(1, clips.shape[1] - n - reach + 1, QUERY_EVERY, device=clips.device)
+        for take in clips:
+            corrected = self.solve(take, self.forecasts(take[:-reach]), queries)
+            losses.append(distance(corrected, windows(take, queries + n + reach - 1, reach)))
+        return torch.stack(losses).mean()
 
     # Live: one frame at a time.
 
@@ -79,7 +136,7 @@ class Memory(Wrapper):
             raise ValueError("A memory belongs to one stream: observe takes a batch of one.")
         own, inner = divide(state)
         inner = self.base.observe(inner, past)
-        forecast = self.base.predict(inner, past, frame_times(past, self.spec.reach))
+        forecast = trajectory_of(self.base, inner, past)(frame_times(past, self.spec.reach))
         return own | self.remember(own, past[0], forecast) | inner
 
     @torch.inference_mode()  # most of a frame's time goes on the bookkeeping of small operations, which this spares
@@ -88,11 +145,11 @@ class Memory(Wrapper):
         ledger, earlier = Ledger(own, self.parts.sides), own["memory.forecasts"]
         if ledger.waiting:
             due = earlier.diagonal().movedim(-1, 0)[: ledger.waiting]  # made 1, 2, ... frames ago for this frame
-            ledger.reveal(self.parts.split(bounded(past[-1] - due)).transpose(0, 1))
+            ledger.reveal(self.mistakes(past[-1], due).transpose(0, 1))
             history = torch.cat([own["memory.history"][1:], past[-1:]])
         else:
             history = past[torch.arange(-self.keys.history, 0).clamp(min=-len(past))]
-        keys = self.keys(torch.cat([history[None], forecast], dim=1), self.parts)
+        keys = self.keys(history[None], forecast, self.parts)
         return {
             "memory.prediction": forecast + self.corrections(*ledger.append(keys, self.keys.kernel), keys.sizes),
             "memory.history": history,
@@ -109,77 +166,10 @@ class Memory(Wrapper):
         own, inner = divide(state)
         if own and own["memory.counts"][1] and torch.equal(past[:, -1], own["memory.history"][-1:]):
             return interpolate(past[:, -1], own["memory.prediction"], times)
-        return self.base.predict(inner, past, times)
-
-    # A whole take at once, for `evaluate` and for meta-training.
-
-    def forecasts(self, take: Tensor) -> Tensor | None:
-        """The base's forecast from every window of a take: (frames, joints, 3) -> (windows, reach, joints, 3)."""
-        batches = []
-        with torch.no_grad(), switched_to_eval(self.base):
-            for newest in torch.arange(self.spec.past_frames - 1, len(take), device=take.device).split(BATCH):
-                batch = self.base.replay(take, newest, frame_times(take[newest], self.spec.reach))
-                if batch is None:
-                    return None
-                batches.append(batch)
-        return torch.cat(batches)
-
-    def entries(self, take: Tensor, forecasts: Tensor, held: Tensor) -> tuple[Keys, Tensor]:
-        """The keys of the windows `held`, and their mistakes R (parts, horizons, rows, size) in units of `sizes`."""
-        history, reach = self.keys.history, self.spec.reach
-        frames = held[:, None] + self.spec.past_frames + torch.arange(-history, reach, device=take.device)
-        poses = take[frames.clamp(0, len(take) - 1)]  # beyond the take's end nothing is ever revealed
-        keys = self.keys(torch.cat([poses[:, :history], forecasts[held]], dim=1), self.parts)
-        mistakes = self.parts.split(bounded(poses[:, history:] - forecasts[held]))
-        return keys, mistakes.permute(2, 1, 0, 3, 4).flatten(2, 3) / keys.sizes[:, None]
-
-    def solve(self, take: Tensor, forecasts: Tensor, queries: Tensor) -> Tensor:
-        """The corrected forecasts of the windows `queries`, each from the frames up to its own newest only."""
-        sides, horizons = self.parts.sides, torch.arange(1, self.spec.reach + 1, device=take.device)
-        corrected = forecasts[queries]
-        for first, held in periods(int(queries.max()) + 1, self.capacity, self.spec.reach):
-            held = held.to(take.device)
-            inside = (queries >= first) & (queries <= held[-1])
-            if inside.any():
-                keys, residuals = self.entries(take, forecasts, held)
-                lower, whitened = factorise(self.keys.kernel(keys.points, keys.points), keys.noise, residuals)
-                rows = rows_of(torch.searchsorted(held, queries[inside]), sides).flatten()
-                ends = held.repeat_interleave(sides)
-                revealed = ends + horizons[:, None, None] <= ends[rows, None]
-                corrected[inside] += self.corrections(*recall(lower[:, rows], whitened, revealed), keys.sizes[:, rows])
-        return corrected
-
-    def replay(self, take: Tensor, newest: Tensor, times: Tensor) -> Tensor | None:
-        if (forecasts := self.forecasts(take)) is None:
-            return None
-        return interpolate(take[newest], self.solve(take, forecasts, newest - self.spec.past_frames + 1), times)
-
-    @property
-    def clip_frames(self) -> int:
-        return max(self.take_frames, self.shortest_clip)
-
-    @property
-    def shortest_clip(self) -> int:
-        return 2 * (self.spec.past_frames + self.spec.reach) + self.keys.history
-
-    def loss(self, clips: Tensor, distance: Distance) -> Tensor:
-        """Stream each clip from an empty memory, and score the corrected forecasts along it."""
-        n, reach, losses = self.spec.past_frames, self.spec.reach, []
-        queries = torch.arange(1, clips.shape[1] - n - reach + 1, QUERY_EVERY, device=clips.device)
-        for take in clips:
-            if (forecasts := self.forecasts(take[:-reach])) is None:  # the base can only be fed a stream
-                past = windows(take, torch.arange(n - 1, len(take) - reach, device=take.device), n)
-                with torch.no_grad(), switched_to_eval(self.base):
-                    forecasts = self.base.predict(self.base.initial_state(), past, frame_times(past, reach))
-            losses.append(distance(self.solve(take, forecasts, queries), windows(take, queries + n + reach - 1, reach)))
-        return torch.stack(losses).mean()
+        return trajectory_of(self.base, inner, past)(times)
 
 
 def divide(state: State) -> tuple[State, State]:
     """Memory's own part of a state, and the wrapped forecaster's."""
     own = {name: tensor for name, tensor in state.items() if name.startswith("memory.")}
     return own, {name: tensor for name, tensor in state.items() if name not in own}
-
-
-def bounded(mistakes: Tensor) -> Tensor:
-    return mistakes.clamp(-MAX_MISTAKE_MM, MAX_MISTAKE_MM)

@@ -1,0 +1,44 @@
+"""Run a module with other weights, or in evaluation mode, without changing it. So threads can share one model."""
+
+from collections.abc import Mapping
+from copy import deepcopy
+from typing import Any, TypeVar
+
+import torch
+from torch import Tensor, nn
+
+Module = TypeVar("Module", bound=nn.Module)
+
+NORMS = (nn.BatchNorm1d, nn.BatchNorm2d, nn.BatchNorm3d)
+
+
+def twin(module: Module, weights: Mapping[str, Tensor], evaluating: type | tuple[type, ...] = ()) -> Module:
+    """A copy of the layers that shares their tensors, but has `weights` in place of the parameters of those names.
+
+    Its layers of the kinds `evaluating` are in evaluation mode.
+    """
+    copies: dict[int, nn.Module] = {}  # a layer that is used twice stays one layer
+
+    def copy(layer: Any, prefix: str) -> Any:
+        if layer is None or id(layer) in copies:
+            return copies.get(id(layer))
+        new = copies[id(layer)] = object.__new__(type(layer))
+        vars(new).update(
+            vars(layer),
+            _parameters={name: weights.get(prefix + name, own) for name, own in layer._parameters.items()},
+            _modules={name: copy(child, f"{prefix}{name}.") for name, child in layer._modules.items()},
+            _compiled_call_impl=None,  # it is bound to the original
+        )
+        if layer.training and isinstance(layer, evaluating):
+            vars(new)["training"] = False
+            if isinstance(layer, NORMS) and torch.is_grad_enabled():
+                # The backward pass reads these statistics, and the original updates its own in place before then.
+                vars(new)["_buffers"] = deepcopy(layer._buffers)
+        return new
+
+    return copy(module, "")
+
+
+def in_eval_mode(module: Module) -> Module:
+    """The module, or its twin if it is training: no dropout, and batch norm neither mixes a batch nor learns."""
+    return twin(module, {}, nn.Module) if module.training else module
