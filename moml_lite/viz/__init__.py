@@ -6,6 +6,7 @@ from moml_lite.viz.charts.loss import LossChart
 from moml_lite.viz.charts.motion import error_along_stream, error_by_horizon, pose_strip
 from moml_lite.viz.controls.explorer import Explorer, explore
 from moml_lite.viz.controls.upload import Upload
+from moml_lite.viz.listing import source
 from moml_lite.viz.palette import PALETTE, colors
 from moml_lite.viz.viewer.widget import Poses, Viewer, poses, show
 
@@ -30,4 +31,5 @@ __all__ = [
     "pose_strip",
     "poses",
     "show",
+    "source",
 ]

@@ -1,6 +1,10 @@
 """Sphinx's settings. Nothing here makes a page ask another server for a script, a font or a style."""
 
+import re
+
 from docutils import nodes
+from numpy.typing import ArrayLike
+from sphinx.util.typing import stringify_annotation
 
 from moml_lite.course.webpage import mathml
 from scripts.site.reference import as_rst
@@ -34,6 +38,10 @@ html_copy_source = html_show_copyright = False
 html_math_renderer = "mathml"
 html_theme_options = {"top_of_page_buttons": []}
 
+ARRAY_LIKE = re.compile(
+    "|".join(re.escape(stringify_annotation(ArrayLike, mode)) for mode in ("smart", "fully-qualified-except-typing"))
+)
+
 
 def inline_math(writer, node):
     """Equations become MathML, which browsers draw by themselves."""
@@ -51,8 +59,10 @@ def plain_docstring(app, what, name, item, options, lines):
 
 
 def plain_defaults(app, what, name, item, options, signature, returned):
-    """Sphinx cannot parse the <factory> in a dataclass's signature."""
-    return signature and signature.replace("<factory>", "..."), returned
+    """Sphinx cannot parse the <factory> in a dataclass's signature, and spells out NumPy's ArrayLike in full."""
+    return tuple(
+        text and ARRAY_LIKE.sub("ArrayLike", text.replace("<factory>", "...")) for text in (signature, returned)
+    )
 
 
 def keep_outputs_out_of_search(app, tree):

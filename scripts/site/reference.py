@@ -4,10 +4,16 @@ import inspect
 import re
 from importlib import import_module
 from pathlib import Path
+from types import ModuleType
 
 import moml_lite as ml
 
 PACKAGES = ("motion", "datasets", "models", "streaming", "training", "benchmarking", "viz", "exercises")
+FURTHER = {  # what the lessons use besides each package's `__all__`: a module, or the names to list of it
+    "motion": {"kinematics": None},
+    "models": {"dct": ["Whiten"], "memory_solve": None},
+    "benchmarking": {"published": None},
+}
 
 
 def write_reference(source: Path) -> list[str]:
@@ -24,16 +30,27 @@ def _page(name: str) -> str:
     parts = [f"{name}\n{'=' * len(name)}", f".. automodule:: {name}"]
     if short := [f":py:obj:`ml.{item} <{name}.{item}>`" for item in names if item in ml.__all__]:
         parts.append(f"After ``import moml_lite as ml``: {', '.join(short)}.")
+    parts += _entries(package, names)
+    for short_name, listed in FURTHER.get(name.removeprefix("moml_lite."), {}).items():
+        module = getattr(package, short_name, None) or import_module(f"{name}.{short_name}")
+        defined = [key for key, value in vars(module).items() if getattr(value, "__module__", "") == module.__name__]
+        parts += [f"{short_name}\n{'-' * len(short_name)}", f".. automodule:: {module.__name__}"]
+        parts += _entries(module, listed or [key for key in defined if not key.startswith("_")])
+    return "\n\n".join(parts) + "\n"
+
+
+def _entries(module: ModuleType, names: list[str]) -> list[str]:
+    parts = []
     for item in names:
-        value = getattr(package, item)
+        value = getattr(module, item)
         if inspect.isclass(value):
             parts.append(f".. autoclass:: {item}\n   :members:\n   :undoc-members:\n   :show-inheritance:")
         elif callable(value):
             parts.append(f".. autofunction:: {item}")
-        else:
+        elif not inspect.ismodule(value):
             about = f"Keys: {', '.join(f'``{key}``' for key in value)}." if isinstance(value, dict) else f"``{value}``"
             parts.append(f".. py:data:: {item}\n\n   {about}")
-    return "\n\n".join(parts) + "\n"
+    return parts
 
 
 def as_rst(lines: list[str]) -> list[str]:

@@ -93,6 +93,9 @@ def test_the_manual_and_the_reference_are_whole(page, site):
     assert {f"docs/{path.stem}.html" for path in (ROOT / "docs").glob("*.md")} < set(menu)
     reference = "".join((site[0] / f"api/{package}.html").read_text() for package in PACKAGES)
     assert set(ml.__all__) - set(re.findall(r'id="moml_lite\.\w+\.(\w+)"', reference)) <= set(PACKAGES)
+    for name in ("Whiten", "factorise", "recall", "forward_kinematics", "published", "published_means"):
+        assert re.search(rf'id="moml_lite\.[\w.]+\.{name}"', reference), name
+    assert "ArrayLike" in reference and "_SupportsArray" not in reference and "_NestedSequence" not in reference
     for path in site[0].rglob("*.html"):
         assert not re.search(r"""<(script|link|img|iframe)[^>]* (src|href)=["'](https?:)?//""", path.read_text()), path
 
