@@ -13,6 +13,7 @@ from tqdm.auto import tqdm
 from moml_lite.resources import DATA
 
 DOWNLOAD_TIMEOUT_SECONDS = 30
+DOWNLOAD_RETRIES = 3  # pooch pauses for 1, 2 and 3 s before them
 
 
 def read_table(name: str) -> list[dict[str, str]]:
@@ -78,7 +79,13 @@ class Files:
         """pooch writes to a temporary name, and gives the file its own only once the checksum agrees."""
         path = self.downloads / row["file"]
         downloader = pooch.HTTPDownloader(timeout=DOWNLOAD_TIMEOUT_SECONDS, chunk_size=1 << 16)
-        store = pooch.Pooch(self.downloads, "", {row["file"]: row["sha256"]}, urls={row["file"]: row["url"]})
+        store = pooch.Pooch(
+            self.downloads,
+            "",
+            {row["file"]: row["sha256"]},
+            urls={row["file"]: row["url"]},
+            retry_if_failed=DOWNLOAD_RETRIES,
+        )
         logger = pooch.get_logger()
         level = logger.level
         logger.setLevel("WARNING")  # a line for each file would bury the progress bar

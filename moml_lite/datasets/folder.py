@@ -1,7 +1,7 @@
 """A folder of the user's own takes, in any format that `read_motion` reads."""
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from fnmatch import fnmatch
 from functools import partial
 from pathlib import Path
@@ -14,7 +14,8 @@ from moml_lite.datasets.files import sha256
 from moml_lite.datasets.layout import listing
 from moml_lite.datasets.splitting import assign_splits, split_folder
 from moml_lite.motion import BODY, Body, Motion, Skeleton, prepare, read_motion
-from moml_lite.motion.io import SUFFIXES
+from moml_lite.motion.io import SUFFIXES, NoTakeError, holds_a_take
+from moml_lite.motion.io.people import Person
 from moml_lite.motion.motion import checked_fps
 from moml_lite.motion.rigs.calibration import centre_and_hips
 from moml_lite.motion.rigs.joint_map import map_joints
@@ -28,6 +29,7 @@ def folder_dataset(
     unit: str | float | None = None,
     up: str | None = None,
     joints: Joints = None,
+    person: Person | Mapping[str, Person] = None,
     asf: str | os.PathLike[str] | None = None,
     skeleton: str | Skeleton = "auto",
     target_fps: float = 25,
@@ -35,9 +37,10 @@ def folder_dataset(
 ) -> Dataset:
     """Read every take under `folder` now, so that a bad file is named before any training starts.
 
-    `fps`, `unit`, `up`, `joints` and `asf` describe the files, as for `read_motion`. `skeleton` is "body" (the 17
-    joints), "own" (the first file's), a Skeleton, or "auto": "body", unless no file is a whole body. `exclude` has
-    patterns for paths to leave out. Takes are grouped by the subfolder they lie in.
+    `fps`, `unit`, `up`, `joints`, `person` and `asf` describe the files, as for `read_motion`; `person` may also map
+    patterns of paths to people. `skeleton` is "body" (the 17 joints), "own" (the first file's), a Skeleton, or "auto":
+    "body", unless no file is a whole body. `exclude` has patterns for paths to leave out. Takes are grouped by the
+    subfolder they lie in.
     """
     if not isinstance(skeleton, Skeleton) and skeleton not in ("auto", "body", "own"):
         raise ValueError(f"{folder}: give skeleton= as 'auto', 'body', 'own' or a Skeleton. An ASF file goes in asf=.")
@@ -46,10 +49,13 @@ def folder_dataset(
 
     def read(file: str) -> Motion:
         rig = asf if file.lower().endswith(".amc") else None
-        return read_motion(folder / file, fps=fps, unit=unit, up=up, joints=joints, skeleton=rig)
+        people = person if isinstance(person, Mapping) else {"*": person}
+        who = next((who for rule, who in people.items() if _matches(file, rule)), None)
+        return read_motion(folder / file, fps=fps, unit=unit, up=up, joints=joints, skeleton=rig, person=who)
 
     target = _target(skeleton, files, read)
     bodies = _prepare_all(folder, files, lambda file: prepare(read(file), target, target_fps))
+    files, others = list(bodies), sorted([*others, *(file for file in files if file not in bodies)])
     splits: dict[str, list[Take]] = {split: [] for split in SPLITS}
     weights = np.arange(len(target)) != centre_and_hips(target)[0]  # the centre has no error
     data = Dataset(folder.resolve().name, target, target_fps, splits.__getitem__, joint_weights=weights / weights.sum())
@@ -69,7 +75,7 @@ def folder_dataset(
     notes = ["Takes: " + ", ".join(f"{len(splits[split])} {split}" for split in SPLITS) + "."]
     notes += ["On the data's own skeleton."] * (target != BODY)
     notes += [f"Left out, as shorter than a sub-task: {listing(short)}."] * bool(short)
-    notes += [f"Not read, being in no supported format: {listing(others)}."] * bool(others)
+    notes += [f"Not read, being surface markers or in no supported format: {listing(others)}."] * bool(others)
     data.notes = " ".join(notes)
     return data
 
@@ -86,14 +92,18 @@ def _list_files(folder: Path, exclude: list[str]) -> tuple[list[str], list[str]]
         seen.add(Path(parent).resolve())
         folders[:] = sorted(name for name in folders if name[0] != "." and Path(parent, name).resolve() not in seen)
         found += [Path(parent, name).relative_to(folder).as_posix() for name in names if name[0] != "."]
-    kept = sorted(file for file in found if not any(file == rule or fnmatch(file, rule) for rule in exclude))
-    takes = [file for file in kept if file.lower().endswith(SUFFIXES)]
+    kept = sorted(file for file in found if not any(_matches(file, rule) for rule in exclude))
+    takes = [file for file in kept if holds_a_take(folder / file)]
     if not takes:
         raise ValueError(
             f"{folder} holds no takes ({', '.join(SUFFIXES)}). If it is a published dataset, open it by name, as in "
             "dataset('h36m', root=folder)."
         )
-    return takes, [file for file in kept if not file.lower().endswith((*SUFFIXES, ".asf"))]
+    return takes, [file for file in sorted({*kept} - {*takes}) if not file.lower().endswith(".asf")]
+
+
+def _matches(file: str, pattern: str) -> bool:
+    return file == pattern or fnmatch(file, pattern)
 
 
 def _target(choice: str | Skeleton, files: list[str], read: Callable[[str], Motion]) -> Skeleton:
@@ -114,13 +124,15 @@ def _target(choice: str | Skeleton, files: list[str], read: Callable[[str], Moti
 
 
 def _prepare_all(folder: Path, files: list[str], prepare_file: Callable[[str], Body]) -> dict[str, Body]:
-    bodies, faults = {}, []
+    """The bodies by file. Files that are no takes are left out, as long as some file is one."""
+    bodies, faults, no_takes = {}, list[str](), list[str]()
     for file in tqdm(files, desc=f"Reading {folder.name}", unit="take", delay=2, leave=False, disable=None):
         try:
             bodies[file] = prepare_file(file)
         except ValueError as error:
-            faults.append(f"{file}: {str(error).removeprefix(f'{folder / file}: ')}")
-    if faults:
+            cause = f"{file}: {str(error).removeprefix(f'{folder / file}: ')}"
+            (no_takes if isinstance(error, NoTakeError) else faults).append(cause)
+    if faults := faults or ([] if bodies else no_takes):
         lines = listing(faults, most=10, separator="\n  ")
         raise ValueError(
             f"{folder}: {len(faults)} of {len(files)} files cannot be used. Correct them, or leave them out with "

@@ -2,7 +2,7 @@
 
 from moml_lite.motion.body import Body, centre_and_face
 from moml_lite.motion.generator import generate
-from moml_lite.motion.io import MotionFileError, read_motion
+from moml_lite.motion.io import FrameRateWarning, MotionFileError, read_motion
 from moml_lite.motion.motion import Motion
 from moml_lite.motion.raw_take import Recording
 from moml_lite.motion.report import Report
@@ -19,6 +19,7 @@ __all__ = [
     "BODY",
     "KEYPOINT_SETS",
     "Body",
+    "FrameRateWarning",
     "LiveRetargeter",
     "Motion",
     "MotionFileError",

@@ -14,6 +14,7 @@ from moml_lite.motion.skeleton import Skeleton
 
 KEY = "moml_lite"  # the .npz entry, or the CSV column, that holds the description
 VERSION = 2  # 1 had no breaks, and no axes but those of `up=`
+FLOOR_HEADINGS = ["path_x_floor", "path_y_floor", "path_z_floor", "heading_rad"]
 _FORMULA_SIGNS = ("=", "+", "-", "@")
 
 
@@ -90,8 +91,8 @@ class Description:
         joints = [f"{_as_text(name)}_{axis}" for name in self.skeleton.names for axis in "xyz"]
         headings = {
             "positions": joints,
-            "path": [f"path_{axis}_floor" for axis in "xyz"],
-            "heading": ["heading_rad"],
+            "path": FLOOR_HEADINGS[:3],
+            "heading": FLOOR_HEADINGS[3:],
             "shifts": [f"{joint}_shift" for joint in joints],
             "breaks": ["after_break"],
         }

@@ -1,7 +1,9 @@
 import hashlib
 import re
 import threading
+from collections.abc import Iterator
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from types import SimpleNamespace
 
 import pooch
 import pytest
@@ -12,13 +14,14 @@ CONTENT = {"a/one.amc": b"first " * 30_000, "a/two.amc": b"second " * 30_000}
 
 
 @pytest.fixture
-def server(cache):
+def server(cache, monkeypatch):
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
             name = self.path[1:]
             httpd.asked.append(name)
             body, fault = CONTENT[name], httpd.faults.get(name)
-            self.send_response(404 if fault == "missing" else 200)
+            fault = next(fault, None) if isinstance(fault, Iterator) else fault
+            self.send_response({"missing": 404, "busy": 503}.get(fault, 200))
             self.send_header("Content-Length", str(len(body)))
             self.end_headers()
             self.wfile.write({"cut": body[:100_000], "changed": body.upper()}.get(fault, body))
@@ -27,7 +30,8 @@ def server(cache):
             pass
 
     httpd = HTTPServer(("127.0.0.1", 0), Handler)
-    httpd.asked, httpd.faults = [], {}
+    httpd.asked, httpd.faults, httpd.pauses = [], {}, []
+    monkeypatch.setattr(pooch.core, "time", SimpleNamespace(sleep=httpd.pauses.append))
     httpd.rows = [
         {
             "file": name,
@@ -52,6 +56,12 @@ def test_files_are_downloaded_once_with_a_progress_bar(server, capsys):
         assert {name: path.read_bytes() for name, path in paths.items()} == CONTENT
     assert server.asked == list(CONTENT)
     assert "Downloading set" in capsys.readouterr().err
+
+
+def test_a_download_that_fails_at_first_is_tried_again_after_a_pause(server):
+    server.faults["a/two.amc"] = iter(["busy", "cut", "changed"])
+    assert Files("set", None).fetch(server.rows)["a/two.amc"].read_bytes() == CONTENT["a/two.amc"]
+    assert (server.asked.count("a/two.amc"), server.pauses) == (4, [1, 2, 3])
 
 
 @pytest.mark.parametrize("fault", ["missing", "cut", "changed"])

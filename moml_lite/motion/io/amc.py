@@ -1,4 +1,4 @@
-"""Acclaim motion files (.amc), as in the CMU and HDM05 databases. They state no frame rate."""
+"""Acclaim motion files (.amc), as in the CMU and HDM05 databases. Few state their frame rate."""
 
 import itertools
 import re
@@ -8,7 +8,8 @@ from pathlib import Path, PureWindowsPath
 import numpy as np
 
 from moml_lite.motion.io.asf import Rig, read_asf
-from moml_lite.motion.io.files import Lines, PathLike, open_lines, quoted, reading
+from moml_lite.motion.io.clocks import regular_frames
+from moml_lite.motion.io.files import Lines, PathLike, open_lines, quoted, reading, stated_rate
 from moml_lite.motion.kinematics import Transform, euler_rotation, forward_kinematics
 from moml_lite.motion.limits import check_size, check_values
 from moml_lite.motion.raw_take import Recording
@@ -19,15 +20,18 @@ def read_amc(path: PathLike, skeleton: PathLike | None = None) -> Recording:
     with reading(path) as path, open_lines(path) as lines:
         header, frames = _split_header(lines)
         rig = read_asf(_find_asf(path, header) if skeleton is None else skeleton)
-        channels = _read_frames(frames, rig)
+        channels, numbers = _read_frames(frames, rig)
         degrees = ":degrees" in header or (rig.degrees and ":radians" not in header)
+        positions, _, notes = regular_frames(_pose(rig, channels, degrees), numbers)
         return Recording(
-            _pose(rig, channels, degrees),
+            positions,
             skeleton=rig.skeleton,
+            fps=stated_rate(header.get(":samples-per-second")),
             unit_mm=rig.unit_mm,
             up="y",
             rest=_pose(rig, np.zeros_like(channels[:1]), degrees)[0],
             name=path.stem,
+            notes=notes,
         )
 
 
@@ -38,7 +42,7 @@ def _split_header(lines: Lines) -> tuple[dict[str, str], Lines]:
         keyword, *value = line.lower().split(maxsplit=1)
         if keyword.isdecimal() and not value:
             return header, itertools.chain([(number, line)], lines)
-        if keyword in (":degrees", ":radians", "#!oml:asf"):
+        if keyword in (":degrees", ":radians", ":samples-per-second", "#!oml:asf"):
             header[keyword] = "".join(value).strip()
     raise ValueError("it has no numbered frames, so it is cut short or is not an AMC file. Export or copy it again.")
 
@@ -57,13 +61,12 @@ def _find_asf(path: Path, header: dict[str, str]) -> Path:
     )
 
 
-def _read_frames(lines: Lines, rig: Rig) -> np.ndarray:
-    """(frames, channels): each bone's values side by side, in the rig's order."""
+def _read_frames(lines: Lines, rig: Rig) -> tuple[np.ndarray, np.ndarray]:
+    """(frames, channels), each bone's values side by side in the rig's order; and the frames' numbers."""
     counts = {name.lower(): len(bone.channels) for name, bone in zip(rig.skeleton.names, rig.bones, strict=True)}
     moving = [name for name, count in counts.items() if count]
-    values = array("d")
+    values, numbers = array("d"), array("d")
     frame: dict[str, list[float]] = {}
-    first, frames = 0, 0
 
     def finish_frame() -> None:
         try:
@@ -71,7 +74,7 @@ def _read_frames(lines: Lines, rig: Rig) -> np.ndarray:
                 values.extend(frame.pop(name))
         except KeyError as missing:
             raise ValueError(
-                f"frame {first + frames - 1} has no values for {missing}: the file is cut short, or belongs to another "
+                f"frame {numbers[-1]:.0f} has no values for {missing}: the file is cut short, or belongs to another "
                 "skeleton. Copy it again, or name its ASF file with skeleton=."
             ) from None
         frame.clear()
@@ -84,26 +87,19 @@ def _read_frames(lines: Lines, rig: Rig) -> np.ndarray:
             except ValueError:
                 raise ValueError(f"line {number}, {quoted(line)}, has a value that is no number. Correct it.") from None
         elif name.isdecimal() and len(name) < 12 and not words:
-            if not frames:
-                first = int(name)
-            else:
+            if numbers:
                 finish_frame()
-            if int(name) != first + frames:
-                raise ValueError(
-                    f"line {number} starts frame {name} after frame {first + frames - 1}: frames are missing, or the "
-                    "file is cut short. Export the take again."
-                )
-            frames += 1
-            check_size(frames, len(counts))
+            numbers.append(int(name))
+            check_size(len(numbers), len(counts))
         elif not name.startswith("#"):
             raise ValueError(
                 f"line {number}, {quoted(line)}, {_fault(name, counts, name in frame)}: the file is cut short or "
                 "damaged, or belongs to another skeleton. Copy it again, or name its ASF file with skeleton=."
             )
     finish_frame()
-    channels = np.frombuffer(values).reshape(frames, -1)
+    channels = np.frombuffer(values).reshape(len(numbers), -1)
     check_values(channels)
-    return channels
+    return channels, np.frombuffer(numbers)
 
 
 def _fault(name: str, counts: dict[str, int], repeated: bool) -> str:

@@ -14,7 +14,10 @@ from typing import IO
 import numpy as np
 from numpy.lib import format as npy
 
-from moml_lite.motion.io.files import PathLike, quoted, reading
+from moml_lite.motion.io.clocks import regular_frames
+from moml_lite.motion.io.confidence import drop_unseen
+from moml_lite.motion.io.files import PathLike, quoted, reading, stated_rate
+from moml_lite.motion.io.people import Person, choose_numbered
 from moml_lite.motion.io.saved_motion import saved_motion
 from moml_lite.motion.limits import MAX_ARCHIVE_ENTRIES, MAX_DETAIL_BYTES, check_size, check_values
 from moml_lite.motion.motion import Motion
@@ -27,19 +30,23 @@ from moml_lite.motion.units import parse_unit
 _POSITIONS = ("positions", "joint_positions", "joints3d", "joints_3d", "keypoints3d", "keypoints_3d", "joints")
 _FPS = ("fps", "frame_rate", "framerate", "mocap_framerate", "mocap_frame_rate")
 _NAMES = ("names", "joint_names", "keypoint_names")
+_CONFIDENCE = ("confidence", "confidences", "conf", "scores", "keypoint_scores", "visibility", "tracking_state")
+_FRAMES = ("frame", "frames", "frame_id", "frame_ids", "frame_index", "sync_index")
+_TIMES = ("t", "time", "times", "timestamp", "timestamps")
 
 _HEADER_BYTES = 16_384
 _DAMAGE = (ValueError, TypeError, SyntaxError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error)
 
 
-def read_npy(path: PathLike) -> Recording:
-    """Read positions shaped (frames, joints, 3) or (frames, 3 * joints)."""
+def read_npy(path: PathLike, person: Person = None) -> Recording:
+    """Read positions shaped (frames, joints, 3) or (frames, 3 * joints), or those of several people."""
     with reading(path) as path:
-        return Recording(_positions(_Entry.of(lambda: path.open("rb"), path.stat().st_size)), name=path.stem)
+        positions, notes = _positions(_Entry.of(lambda: path.open("rb"), path.stat().st_size), person)
+        return Recording(positions, name=path.stem, notes=notes)
 
 
-def read_npz(path: PathLike) -> Recording | Motion:
-    """Read what `Motion.save` wrote, or any archive of positions with, if it has them, fps, names and parents."""
+def read_npz(path: PathLike, fps: float | None = None, person: Person = None) -> Recording | Motion:
+    """Read what `Motion.save` wrote, or any archive of positions with, if it has them, a clock, names and parents."""
     with reading(path) as path:
         with _intact():
             archive = zipfile.ZipFile(path)
@@ -47,18 +54,23 @@ def read_npz(path: PathLike) -> Recording | Motion:
             entries = _entries(archive)
             if KEY in entries:
                 return _saved(entries)
-            positions = _positions(entries[_positions_key(entries)])
-            fps, names = _detail(entries, _FPS, "iuf", 1), _detail(entries, _NAMES, "US", positions.shape[1])
+            scores = next((entries[key] for key in _CONFIDENCE if key in entries), None)
+            positions, notes = _positions(entries[_positions_key(entries)], person, scores)
+            stated, names = _detail(entries, _FPS, "iuf", 1), _detail(entries, _NAMES, "US", positions.shape[1])
             parents = _detail(entries, ("parents",), "iu", positions.shape[1])
             unit, up = _detail(entries, ("unit", "units"), "US", 1), _detail(entries, ("up", "up_axis"), "US", 1)
+            frames, times = (_clock(entries, keys, len(positions)) for keys in (_FRAMES, _TIMES))
+        header_fps = stated_rate(str(stated[0])) if stated else None
+        positions, rate, timing = regular_frames(positions, frames, times, fps=fps, stated_fps=header_fps)
         return Recording(
             positions,
             skeleton=Skeleton(names, parents) if names and parents else None,
             names=tuple(names) or None,
-            fps=fps[0] if fps else None,
+            fps=rate,
             unit_mm=parse_unit(unit[0]) if unit else None,
             up=up[0] if up else None,
             name=path.stem,
+            notes=notes | timing,
         )
 
 
@@ -127,7 +139,7 @@ def _positions_key(entries: dict[str, _Entry]) -> str:
         return named[0]
     if "betas" in entries or {"poses", "trans"} <= entries.keys():
         raise ValueError("it holds SMPL angles, not positions. Run them through the body model, and save its joints.")
-    tables = [key for key in tables if key not in _NAMES]
+    tables = [key for key in tables if key not in (*_NAMES, *_CONFIDENCE)]
     if len(tables) != 1:
         raise ValueError(
             f"it is not evident which of its arrays ({quoted(', '.join(entries))}) holds the joint positions. "
@@ -136,23 +148,39 @@ def _positions_key(entries: dict[str, _Entry]) -> str:
     return tables[0]
 
 
-def _positions(entry: _Entry) -> np.ndarray:
+def _positions(entry: _Entry, person: Person, scores: _Entry | None = None) -> tuple[np.ndarray, dict[str, str]]:
+    """One person's (frames, joints, 3), less the joints that a fourth value or `scores` says were not seen."""
     entry.check_kind("iuf", "its array")
-    shape = entry.shape[1:] if len(entry.shape) == 4 and entry.shape[0] == 1 else entry.shape  # a batch of one
+    shape = entry.shape
     if len(shape) == 2 and shape[1] % 3 == 0:
         shape = (shape[0], shape[1] // 3, 3)
-    if len(shape) != 3 or shape[2] not in (3, 4) or 0 in shape:
-        raise ValueError(
-            f"its array has shape {entry.shape}. Save one person's 3D joint positions, shaped (frames, joints, 3)."
-        )
-    check_size(shape[0], shape[1])
-    values = entry.load().reshape(shape)
+    shape = (1, *shape) if len(shape) == 3 else shape
+    if len(shape) != 4 or shape[3] not in (3, 4) or 0 in shape:
+        raise ValueError(f"its array has shape {entry.shape}. Save 3D joint positions, shaped (frames, joints, 3).")
+    check_size(shape[0] * shape[1], shape[2])
+    axis = int(shape[1] < shape[0] and len(entry.shape) == 4)  # there are fewer people than frames
+    chosen, notes = choose_numbered(shape[axis], person)
+    values = np.moveaxis(entry.load().reshape(shape), axis, 0)[chosen]
     with np.errstate(all="ignore"):
-        if ((values[..., 3:] < 0) | (values[..., 3:] > 1)).any():
-            raise ValueError("each joint has a fourth value that is no confidence from 0 to 1. Save x, y and z alone.")
+        fourth = values[..., 3:]
+        if ((fourth < 0) | ((fourth > 1) & ~np.isin(fourth, (2, 3)))).any():
+            raise ValueError(
+                "each joint has a fourth value that is neither a confidence from 0 to 1 nor a tracking state. "
+                "Save x, y and z alone."
+            )
         positions = values[..., :3].astype(np.float64, copy=False)
     check_values(positions)
-    return positions
+    confidences = list(np.moveaxis(fourth, 2, 0))
+    if scores is not None and scores.dtype.kind in "biuf" and math.prod(scores.shape) == math.prod(shape[:3]):
+        confidences.append(np.moveaxis(scores.load().reshape(shape[:3]), axis, 0)[chosen])
+    return positions, notes | drop_unseen(positions, confidences)
+
+
+def _clock(entries: dict[str, _Entry], keys: tuple[str, ...], frames: int) -> np.ndarray | None:
+    """The first of these entries that has a number for each frame."""
+    found = (entries[key] for key in keys if key in entries)
+    entry = next((entry for entry in found if entry.shape == (frames,) and entry.dtype.kind in "iuf"), None)
+    return None if entry is None else entry.load().astype(np.float64)
 
 
 def _detail(entries: dict[str, _Entry], keys: tuple[str, ...], kinds: str, count: int) -> list:

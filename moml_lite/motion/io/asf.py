@@ -1,5 +1,6 @@
 """Acclaim skeleton files (.asf): the bones that an AMC file's angles turn."""
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,7 +11,8 @@ from moml_lite.motion.limits import check_joints
 from moml_lite.motion.skeleton import Skeleton
 
 _INCH_MM = 25.4
-_KEYWORDS = {"length", "angle", "order", "axis", "position", "orientation", "name", "direction", "dof"}
+_NUMERIC = {"length", "axis", "position", "orientation", "direction"}
+_KEYWORDS = {*_NUMERIC, "angle", "order", "name", "dof"}
 _ROTATIONS, _TRANSLATIONS = ("rx", "ry", "rz"), ("tx", "ty", "tz")
 
 Fields = dict[str, tuple[int, list[str]]]  # keyword -> (line number, the words after it)
@@ -59,8 +61,8 @@ def _sections(lines: Lines) -> tuple[Fields, Fields, list[Fields], dict[str, str
     parent_of: dict[str, str] = {}
     section = ""
     for number, line in lines:
-        words = line.partition("#")[0].split()
-        keyword = words[0].lower() if words else ""
+        words = _words(line)
+        keyword = words[0].lower()
         if keyword.startswith(":"):
             section = keyword
         elif section == ":bonedata" and keyword == "begin":
@@ -79,6 +81,18 @@ def _sections(lines: Lines) -> tuple[Fields, Fields, list[Fields], dict[str, str
     if not bones or not parent_of:
         raise ValueError("it ends before its :bonedata and :hierarchy do, so it is cut short. Copy it again.")
     return units, root, bones, parent_of
+
+
+def _words(line: str) -> list[str]:
+    """A line's words. The format lets commas and parentheses stand between numbers; other commas are decimal."""
+    keyword, *rest = line.partition("#")[0].split(maxsplit=1) or [""]
+    text = "".join(rest)
+    if keyword.lower() in _NUMERIC:
+        text = re.sub(r"[()]", " ", text)
+    words = re.sub(r"(?<!\d),|,(?!\d)", " ", text).split()
+    if keyword.lower() in _NUMERIC - {"length"} and len(words) < 3:
+        words = text.replace(",", " ").split()
+    return [keyword, *words]
 
 
 def _field(fields: Fields, keyword: str, owner: str) -> tuple[int, list[str]]:

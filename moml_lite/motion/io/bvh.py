@@ -7,8 +7,9 @@ from decimal import Decimal
 
 import numpy as np
 
-from moml_lite.motion.io.bvh_hierarchy import Joint, read_hierarchy, to_skeleton
+from moml_lite.motion.io.bvh_hierarchy import Joint, by_root, read_hierarchy, to_skeleton
 from moml_lite.motion.io.files import Lines, PathLike, open_lines, parse_number, quoted, reading
+from moml_lite.motion.io.people import Person, choose_numbered
 from moml_lite.motion.io.rates import rate_from_period
 from moml_lite.motion.kinematics import Transform, euler_rotation, forward_kinematics
 from moml_lite.motion.limits import check_size, check_values
@@ -17,13 +18,16 @@ from moml_lite.motion.raw_take import Recording
 _BATCH_CHARACTERS = 2_000_000
 
 
-def read_bvh(path: PathLike) -> Recording:
+def read_bvh(path: PathLike, person: Person = None) -> Recording:
     """Read a take, a batch of lines at a time, so that only the positions are ever held whole."""
     with reading(path) as path, open_lines(path) as lines:
         joints = read_hierarchy(lines)
         declared, fps = _read_timing(lines)
-        check_size(declared, len(joints))
         width = sum(len(joint.columns) for joint in joints)
+        skeletons = by_root(joints)
+        chosen, notes = choose_numbered(len(skeletons), person)
+        joints = skeletons[chosen]
+        check_size(declared, len(joints))
         values, frames, shifts_add = array("d"), 0, False
         for batch in _batches(lines):
             check_size(frames + len(batch), len(joints))
@@ -43,7 +47,8 @@ def read_bvh(path: PathLike) -> Recording:
             raise ValueError("it has a skeleton but no frames. Export it with its animation.")
         skeleton = to_skeleton(joints)
         rest = forward_kinematics(skeleton.parents, np.zeros((1, 0)), lambda j, _: (np.eye(3), joints[j].offset))[0]
-        return Recording(np.frombuffer(values).reshape(frames, -1, 3), skeleton, fps=fps, rest=rest, name=path.stem)
+        positions = np.frombuffer(values).reshape(frames, -1, 3)
+        return Recording(positions, skeleton, fps=fps, rest=rest, name=path.stem, notes=notes)
 
 
 def _read_timing(lines: Lines) -> tuple[int, float | None]:

@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -34,9 +34,7 @@ def read_hierarchy(lines: Lines) -> list[Joint]:
             opening = False
         elif opening:
             raise _unexpected(statement, number)
-        elif keyword == "root" and joints and not inside:
-            raise ValueError(f"line {number} starts a second skeleton. Export one person to a file.")
-        elif (keyword == "root" and not joints) or (keyword in ("joint", "end", "endsite") and inside):
+        elif (keyword == "root" and not inside) or (keyword in ("joint", "end", "endsite") and inside):
             parent = inside[-1] if inside else -1
             name = f"{joints[parent].name}_End" if keyword.startswith("end") else " ".join(words).strip('"')
             joints.append(Joint(name or "unnamed", parent))
@@ -57,6 +55,15 @@ def read_hierarchy(lines: Lines) -> list[Joint]:
         else:
             raise _unexpected(statement, number)
     raise ValueError("it ends before its MOTION section, so it is cut short. Export or copy it again.")
+
+
+def by_root(joints: list[Joint]) -> list[list[Joint]]:
+    """The joints of each skeleton in the file. Their channels keep their places in a frame."""
+    starts = [index for index, joint in enumerate(joints) if joint.parent < 0]
+    return [
+        [replace(joint, parent=max(joint.parent - start, -1)) for joint in joints[start:stop]]
+        for start, stop in itertools.pairwise([*starts, len(joints)])
+    ]
 
 
 def to_skeleton(joints: list[Joint]) -> Skeleton:

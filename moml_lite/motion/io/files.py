@@ -9,6 +9,7 @@ from typing import TextIO
 import numpy as np
 
 from moml_lite.motion.limits import MAX_FILE_BYTES, MAX_LINE_CHARACTERS, MAX_VALUE
+from moml_lite.motion.units import parse_unit
 
 PathLike = str | os.PathLike[str]
 Lines = Iterator[tuple[int, str]]
@@ -16,6 +17,10 @@ Lines = Iterator[tuple[int, str]]
 
 class MotionFileError(ValueError):
     """A motion file cannot be used. The message gives the file, the cause and the remedy."""
+
+
+class NoTakeError(MotionFileError):
+    """The file is not meant as a take, as surface markers are not. A folder of takes leaves it out, and says so."""
 
 
 @contextmanager
@@ -83,3 +88,22 @@ def parse_vector(words: Sequence[str], line: int) -> np.ndarray:
     if len(words) != 3:
         raise ValueError(f"line {line} should give 3 numbers, not {len(words)}. Correct it, or export again.")
     return np.array([parse_number(word, line) for word in words])
+
+
+def stated_unit(word: str | None) -> float | None:
+    """Millimetres in the unit that a header names. None if it names none."""
+    if not (word := (word or "").strip(" \0")):
+        return None
+    try:
+        return parse_unit(word)
+    except ValueError:
+        raise ValueError(f"its header gives the unit {quoted(word)}. Correct that to mm, cm or m.") from None
+
+
+def stated_rate(word: str | None) -> float | None:
+    """The frames a second that a header gives. None if it gives no positive number."""
+    try:
+        rate = float((word or "").replace(",", "."))
+    except ValueError:
+        return None
+    return rate if 1 / MAX_VALUE < rate < MAX_VALUE else None

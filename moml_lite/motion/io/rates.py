@@ -4,6 +4,7 @@ LOWEST_FPS, HIGHEST_FPS = 5.0, 2000.0  # outside these, a file's own rate is tak
 
 _USUAL = (24, 25, 30, 48, 50, 60, 90, 100, 120, 240)
 _VIDEO = (24_000 / 1001, 30_000 / 1001, 60_000 / 1001, 120_000 / 1001)
+USUAL_RATES = (*_USUAL, *_VIDEO)
 
 
 def rate_from_period(seconds: float, rounding: float) -> float:

@@ -1,17 +1,25 @@
 """What the columns of a CSV file hold, going by their headings."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
 from moml_lite.motion.io.files import quoted
 from moml_lite.motion.limits import check_joints
+from moml_lite.motion.saved_format import FLOOR_HEADINGS
 from moml_lite.motion.units import UNITS_MM
 
 _LONGEST_HEADING = 200
 _SEPARATORS = " _.:-/"
-_UNIT = re.compile(r"(.+?)[ _]*[ _(\[](mm|cm|m|in|ft|s|sec|seconds|ms|msec|milliseconds)[)\]]?", re.IGNORECASE)
-_SECONDS = {"s": 1.0, "sec": 1.0, "seconds": 1.0, "ms": 1e-3, "msec": 1e-3, "milliseconds": 1e-3}
+_SECONDS = {
+    **dict.fromkeys(("s", "sec", "seconds"), 1.0),
+    **dict.fromkeys(("ms", "msec", "milliseconds"), 1e-3),
+    **dict.fromkeys(("us", "usec", "microseconds"), 1e-6),
+    **dict.fromkeys(("ns", "nsec", "nanoseconds"), 1e-9),
+}
+_UNIT = re.compile(rf"(.+?)[ _]*[ _(\[](mm|cm|m|in|ft|{'|'.join(_SECONDS)})[)\]]?", re.IGNORECASE)
 # Where a heading may have its axis: left_knee_x, "left_knee (x)", LeftKneeX or Hips.Xposition; then x_left_knee or x12.
 _AXIS = (
     re.compile(r"(?P<joint>.+?)[ _.:/(\[-]*(?P<axis>[xyz])(?:[ _]?pos|[ _]?position|[)\]])?", re.IGNORECASE),
@@ -22,15 +30,51 @@ _OTHER_QUANTITY = re.compile(
     r"(^|[ _.:/-])(q|rot|rotation|orientation|quat|quaternion|euler|angle|vel|velocity|acc|acceleration|gyro|scale)$",
     re.IGNORECASE,
 )
+# These match a heading's letters and digits alone, in lower case.
+_NUMBER = "(?:id|idx|index|no|nr|num|number|count|counter)"
+_FRAME = re.compile(f"frame{_NUMBER}?|fnum|syncindex")
+_TIME = re.compile("t|ts|(elapsed|relative|device|unix|capture|system|sensor|video)?time(stamp)?s?|(milli)?seconds")
+_PERSON = re.compile(f"(person|body|subject|track|tracking|user|player|skeleton|actor){_NUMBER}|person|body|subject|id")
+_JOINT = re.compile(f"(joint|landmark|lm|keypoint|point|marker)s?({_NUMBER}|name|type)?|{_NUMBER}|name")
+_CONFIDENCE = "confidence(?:level)?|conf|visibility|vis|presence|likelihood|probability|trackingstate|(?:is)?tracked"
+_JOINT_CONFIDENCE = re.compile(f"{_CONFIDENCE}|score|prob|state|valid")  # alone, these four could mean anything
+_MOST_OTHERS = 8  # columns that are tried as a frame counter
+
+A_ROW_FOR_EACH_JOINT = "it has a row for each joint. Pivot it to a row for each frame, with columns like left_knee_x."
+Value = TypeVar("Value")
 
 
 @dataclass(frozen=True)
 class Columns:
+    """Where a table has each thing, and what its header states."""
+
     joints: dict[str, list[int]]  # name -> its x, y and z columns
-    unit_mm: float | None
-    frame: int | None
-    time: int | None
-    time_unit: float | None  # in seconds, if the heading says
+    unit_mm: float | None = None
+    frame: int | None = None
+    time: int | None = None
+    time_unit: float | None = None  # in seconds
+    person: int | None = None
+    confidences: Sequence[dict[int, int]] = ()  # for each kind, such as visibility: a joint's index -> its column
+    others: Sequence[int] = ()  # any of these may count frames
+    floor: Sequence[int] = ()  # a saved body's path and heading
+    fps: float | None = None
+    up: str | None = None
+
+
+def by_name(joints: Iterable[tuple[str, Value]]) -> dict[str, Value]:
+    """The pairs as a dict, if no name comes twice."""
+    found: dict[str, Value] = {}
+    for name, value in joints:
+        if name in found:
+            raise ValueError(f"two points are named {quoted(name)}. Rename one; for two people, as in Anna:Hip.")
+        found[name] = value
+        check_joints(len(found))
+    return found
+
+
+def names_a_joint(heading: str) -> bool:
+    """Whether the column says which joint a row, or the next few cells, are about."""
+    return bool(_JOINT.fullmatch(_letters(heading)))
 
 
 def names_axes(headings: list[str]) -> bool:
@@ -65,7 +109,7 @@ def with_unit(heading: str, unit: str) -> str:
 
 
 def find_columns(headings: list[str]) -> Columns:
-    """Columns that are neither a coordinate, the time nor the frame number are left out."""
+    """Sort the columns by their headings. Those of other quantities, such as rotations, are left out."""
     joints, units = {}, set()
     for found in _coordinates(headings).values():
         axes, name = sorted(axis for axis, _, _ in found), found[0][2]
@@ -74,14 +118,35 @@ def find_columns(headings: list[str]) -> Columns:
         if axes != ["x", "y", "z"]:
             raise ValueError(
                 f"joint {quoted(name)} has the columns {', '.join(axes[:9])}. Give each joint one x, one y and one z: "
-                "2D keypoints cannot be used, and a file holds one person."
+                "2D keypoints cannot be used, and more than one person need prefixes, as in person2_left_knee_x."
             )
         joints[name] = [column for _, column, _ in sorted(found)]
         units |= {_split_unit(headings[column])[1] for column in joints[name]} - {""}
     check_joints(len(joints))
     if len(units) > 1 or not units <= UNITS_MM.keys():
         raise ValueError(f"its coordinates are in {' and '.join(sorted(units))}. Give them all in one unit of length.")
-    return Columns(joints, UNITS_MM[units.pop()] if units else None, *_clock(headings))
+
+    coordinates = {column for three in joints.values() for column in three}
+    words = {column: _letters(heading) for column, heading in enumerate(headings) if column not in coordinates}
+    if len(joints) == 1 and any(_JOINT.fullmatch(word) and not re.fullmatch(_NUMBER, word) for word in words.values()):
+        raise ValueError(A_ROW_FOR_EACH_JOINT)
+    frame, time, person = (_first(pattern, words) for pattern in (_FRAME, _TIME, _PERSON))
+    confidences, floor = _confidences(words, joints), _floor(words)
+    known = {frame, time, *floor, *(column for kind in confidences for column in kind.values())}
+    others = [column for column in words if column not in known]
+    is_saved = bool(floor)
+    return Columns(
+        joints,
+        UNITS_MM[units.pop()] if units else 1.0 if is_saved else None,
+        frame,
+        time,
+        None if time is None else _SECONDS.get(_split_unit(headings[time])[1] or words[time]),
+        person,
+        confidences,
+        others if len(others) <= _MOST_OTHERS else others[: _MOST_OTHERS // 2] + others[-_MOST_OTHERS // 2 :],
+        floor,
+        up="y" if is_saved else None,
+    )
 
 
 def _split_unit(heading: str) -> tuple[str, str]:
@@ -105,13 +170,44 @@ def _coordinates(headings: list[str]) -> dict[str, list[tuple[str, int, str]]]:
     return max(layouts, key=lambda joints: sum(len(found) for found in joints.values() if len(found) > 1))
 
 
-def _clock(headings: list[str]) -> tuple[int | None, int | None, float | None]:
-    frame = time = time_unit = None
-    for column, heading in enumerate(headings):
-        word, unit = _split_unit(heading)
-        word = re.sub(r"[\W_]", "", word.lower())
-        if frame is None and re.fullmatch(r"frame(id|idx|index|no|num|number)?|fnum", word):
-            frame = column
-        elif time is None and word in ("t", "time", "timestamp", "seconds", "milliseconds"):
-            time, time_unit = column, _SECONDS.get(unit or word)
-    return frame, time, time_unit
+def _letters(heading: str) -> str:
+    return re.sub(r"[\W_]", "", _split_unit(heading)[0].lower())
+
+
+def _first(pattern: re.Pattern[str], words: dict[int, str]) -> int | None:
+    """The column whose heading matches. A bare "id" gives way to a "body_id"."""
+    return min(
+        (at for at, word in words.items() if pattern.fullmatch(word)), key=lambda at: words[at] == "id", default=None
+    )
+
+
+def _confidences(words: dict[int, str], joints: dict[str, list[int]]) -> list[dict[int, int]]:
+    """Columns like left_knee_visibility, or v12 after z12. One named just "confidence" is for the whole body, unless
+    there are more: then each is for the joint before it."""
+    named = {_letters(name): joint for joint, name in enumerate(joints)}
+    follows = {max(three) + 1: joint for joint, three in enumerate(joints.values())}
+    repeats = Counter(words.values())
+    kinds: dict[str, dict[int, int]] = defaultdict(dict)
+    for column, word in words.items():
+        halves = [(word[:cut], word[cut:]) for cut in range(1, len(word))]
+        for name, kind in [*halves, *(pair[::-1] for pair in halves)]:
+            after_z = kind in ("c", "v") and name in named and follows.get(column) == named[name]
+            if name in named and (after_z or _JOINT_CONFIDENCE.fullmatch(kind)):
+                kinds[kind][named[name]] = column
+        if repeats[word] > 1 and column in follows and _JOINT_CONFIDENCE.fullmatch(word):
+            kinds[word][follows[column]] = column
+        elif repeats[word] == 1 and re.fullmatch(_CONFIDENCE, word):
+            kinds[f"whole {word}"] = dict.fromkeys(range(len(joints)), column)
+    return list(kinds.values())
+
+
+def _floor(words: dict[int, str]) -> list[int]:
+    """The columns of a saved body's path and heading, all four or none."""
+    places = {word: column for column, word in words.items()}
+    missing = [heading for heading in FLOOR_HEADINGS if _letters(heading) not in places]
+    if 0 < len(missing) < len(FLOOR_HEADINGS) and missing != FLOOR_HEADINGS[:3]:
+        raise ValueError(
+            f"it is a saved body without its column {missing[0]}, so its path over the floor is lost. Put that back, "
+            f"or delete all of {', '.join(FLOOR_HEADINGS)} to read the poses alone."
+        )
+    return [] if missing else [places[_letters(heading)] for heading in FLOOR_HEADINGS]

@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 
@@ -43,6 +45,23 @@ def test_the_frame_rate_is_never_guessed(write, texts):
         read_motion(write("take.amc", texts["amc"]))
 
 
+def test_a_stated_frame_rate_is_used(write, texts):
+    assert read_motion(write("take.amc", ":SAMPLES-PER-SECOND 60\n" + texts["amc"])).fps == 60
+
+
+def test_frames_that_the_numbers_skip_are_lost(write, texts):
+    positions = read_amc(write("take.amc", texts["amc"].replace("\n3\n", "\n4\n"))).positions
+    np.testing.assert_allclose(positions[[0, 1, 3]], POSITIONS, atol=1e-12)
+    assert np.isnan(positions[2]).all()
+
+
+@pytest.mark.parametrize("form", ["{}, {}, {}", "{},{},{}", "({} {} {})", "( {} , {} , {} )", "({},{},{})"])
+def test_commas_and_parentheses_between_a_skeletons_numbers(write, texts, form):
+    text = re.sub(r"(\d+) (\d+) (\d+)", lambda match: form.format(*match.groups()), texts["asf"])
+    write("take.asf", text.replace("TX TY TZ", "TX, TY,TZ,").replace("length 2", "length (2)"))
+    np.testing.assert_allclose(read_amc(write("take.amc", texts["amc"])).positions, POSITIONS, atol=1e-12)
+
+
 def test_the_skeleton_with_the_longest_matching_name_is_used(write, texts):
     write("TAKE_b.ASF", texts["asf"].replace("length 0.5", "length 1"))
     assert read_amc(write("take_b_01.amc", texts["amc"])).unit_mm == 25.4
@@ -65,7 +84,7 @@ def test_another_takes_skeleton_is_used_only_when_named(write, texts):
         ("amc", "tip 90", "tail 90", "line 8.*names no bone"),
         ("amc", "tip 90", "tip x", "line 8.*no number"),
         ("amc", "\n2\n", "\n", "repeats a bone"),
-        ("amc", "\n3\n", "\n7\n", "frame 7 after frame 2"),
+        ("amc", "\n3\n", "\n1\n", "frame 1 follows frame 2"),
         ("asf", "    stem tip\n", "", "does not join 'tip'"),
         ("asf", "root stem", "tip stem", "does not join"),
         ("asf", "length 0.5", "length 0", "length unit is 0"),

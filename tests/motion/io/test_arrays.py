@@ -62,7 +62,7 @@ def test_an_archive_says_what_it_can(tmp_path, walker, key):
         ({"a": np.zeros((9, 17, 3)), "b": np.zeros((9, 17, 3))}, "not evident which"),
         ({"poses": np.zeros((9, 156)), "trans": np.zeros((9, 3))}, "SMPL angles"),
         ({"positions": np.zeros((9, 17, 2))}, r"shape \(9, 17, 2\)"),
-        ({"positions": np.zeros((2, 9, 17, 3))}, "one person"),
+        ({"positions": np.zeros((2, 9, 17, 3))}, "2 people"),
         ({"positions": np.zeros((0, 17, 3))}, r"shape \(0, 17, 3\)"),
         ({"positions": np.full((9, 17, 4), -0.5)}, "fourth value"),
         ({"positions": np.zeros((9, 17, 3), complex)}, "complex128"),

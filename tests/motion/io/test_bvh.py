@@ -114,7 +114,7 @@ def test_repeated_names_are_told_apart(write, texts):
         ("CHANNELS 3", "CHANNELS 4", "line 9 should count"),
         ("    OFFSET 0 10.5 0\n", "", "'Upper Link' has no OFFSET"),
         ("}\nMOTION", "MOTION", "line 15 has 'MOTION'"),
-        ("MOTION", "ROOT other\nMOTION", "second skeleton"),
+        ("MOTION", "ROOT other\nMOTION", "line 17 has 'MOTION'"),
         ("Xrotation Yrotation Zrotation", "Xscale Yscale Zscale", "is scaled"),
     ],
 )

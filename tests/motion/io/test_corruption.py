@@ -10,11 +10,13 @@ import pytest
 from moml_lite.motion import BODY, Motion, Skeleton, retarget
 from moml_lite.motion.io import MotionFileError, read_motion
 from moml_lite.motion.samples import sample_path
+from tests.motion.io.writers import WRITERS
 
 pytestmark = [pytest.mark.filterwarnings("error::RuntimeWarning"), pytest.mark.filterwarnings("ignore::UserWarning")]
 
 ROUNDS = int(os.environ.get("MOML_LITE_FUZZ_ROUNDS", 200))
 FILES = ["take.bvh", "whole.bvh", "take.amc", "take.asf", "take.csv", "saved.csv", "take.npy", "take.npz", "saved.npz"]
+FILES += [name for name in WRITERS if name not in FILES]
 JUNK = [b"", b"0", b"-1", b"nan", b"inf", b"1e999", b"1e-320", b"1e11", b"9" * 5000, b"{", b"}", b'"']
 JUNK += [b",", b"\n", b"\xff", b"null", b"[]", b"true", "²".encode(), "٣".encode(), b"0e999"]
 JUNK += [b"root", b"End Site", b"\x1c"]
@@ -29,13 +31,15 @@ def case(request, write, texts, walker):
         lines = sample_path().read_text().splitlines()
         write(name, "\n".join(lines[: lines.index("MOTION") + 8]).replace("Frames: 2752", "Frames: 5"))
     elif name == "saved.csv":
-        Motion(walker[:4, :2], 25, Skeleton("ab", [-1, 0])).save(path)
+        Motion(walker[:4, :2], 25, Skeleton("ab", [-1, 0])).save(path, overwrite=True)
     elif name == "saved.npz":
-        retarget(Motion(walker, 25, BODY))[:2].save(path)
+        retarget(Motion(walker, 25, BODY))[:2].save(path, overwrite=True)
     elif name == "take.npy":
         np.save(path, walker[:2].astype(np.float32))
     elif name == "take.npz":
         np.savez_compressed(path, positions=walker[:2], names=BODY.names, fps=25)
+    elif name not in ("take.bvh", "take.amc", "take.asf", "take.csv"):
+        WRITERS[name](path, walker[:3])
     opened = write("take.amc", texts["amc"]) if name == "take.asf" else path
     options = {"take.amc": {"fps": 120}, "take.npy": {"fps": 25, "skeleton": BODY}}.get(opened.name, {})
 
@@ -45,7 +49,7 @@ def case(request, write, texts, walker):
             motion = read_motion(opened, **options)
         except MotionFileError as error:
             # Our messages end in a full stop; those of Python and NumPy do not.
-            assert re.fullmatch(rf".*{path.stem}\.\w+: .{{20,500}}\.", str(error), re.DOTALL)
+            assert re.fullmatch(rf".*{path.stem}\.\w+: .{{20,900}}\.", str(error), re.DOTALL)
             return None
         assert motion.positions.shape == (len(motion), len(motion.skeleton), 3)
         assert len(motion) > 0 and 0 < motion.fps < np.inf and not np.isinf(motion.positions).any()

@@ -1,9 +1,13 @@
 """What holds for every format: ordinary ways of saving, and files that are no motion at all."""
 
+import warnings
+
 import numpy as np
 import pytest
 
-from moml_lite.motion.io import SUFFIXES, MotionFileError, read_motion
+from moml_lite.motion import retarget
+from moml_lite.motion.io import SUFFIXES, FrameRateWarning, MotionFileError, read_motion
+from tests.motion.io.writers import WRITERS
 
 ANY_TEXT = {
     "crlf": lambda text: text.replace("\n", "\r\n"),
@@ -47,7 +51,20 @@ def test_a_file_saved_another_way_gives_the_same_motion(write, texts, kind, chan
 
 
 def test_the_extension_may_be_in_capitals_and_fps_overrides_the_header(write, texts):
-    assert read_motion(str(write("TAKE.BVH", texts["bvh"])), fps=60).fps == 60
+    with pytest.warns(FrameRateWarning, match="own rate is 30 Hz"):
+        assert read_motion(str(write("TAKE.BVH", texts["bvh"])), fps=60).fps == 60
+
+
+@pytest.mark.parametrize("name", WRITERS)
+def test_a_rate_that_contradicts_the_file_is_warned_of_and_reported(tmp_path, walker, name):
+    path = WRITERS[name](tmp_path / name, walker)
+    with warnings.catch_warnings(action="error"):
+        assert "30 Hz" in read_motion(path).source.decisions["rate"]
+        assert read_motion(path, fps=29.97).fps == 29.97
+    with pytest.warns(FrameRateWarning, match=rf"{name}: 25 Hz, as given.*own rate is 30 Hz"):
+        motion = read_motion(path, fps=25)
+    assert (motion.fps, len(motion)) == (25, len(walker))
+    assert "own rate is 30 Hz" in repr(retarget(motion).report)
 
 
 @pytest.mark.parametrize("kind", ["bvh", "amc", "csv"])
@@ -63,7 +80,7 @@ def test_utf16_is_refused_with_the_remedy(write, texts, kind):
         (b"", "empty"),
         (b"\n\n", "not a|no table|not the NumPy"),
         (b"<html><body>404: not found</body></html>", "not a|no table|not the NumPy"),
-        (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "binary|not the NumPy"),
+        (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "binary|not the NumPy|not a C3D"),
     ],
 )
 def test_files_that_are_no_motion(write, suffix, content, cause):
@@ -73,7 +90,7 @@ def test_files_that_are_no_motion(write, suffix, content, cause):
 
 @pytest.mark.parametrize(
     ("name", "cause"),
-    [("a.c3d", "markers"), ("a.TRC", "markers"), ("a.fbx", "as BVH"), ("a.asf", r"\.amc"), ("a.mp4", "extension")],
+    [("a.XLSX", "workbook"), ("a.fbx", "as BVH"), ("a.asf", r"\.amc"), ("a.mp4", "extension")],
 )
 def test_other_formats_are_told_which_are_read(write, name, cause):
     with pytest.raises(MotionFileError, match=rf"{name}: .*{cause}.*BVH, ASF/AMC, NumPy"):

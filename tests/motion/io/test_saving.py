@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from moml_lite.motion import BODY, Body, Motion, Skeleton, retarget, saving
-from moml_lite.motion.io import MotionFileError, read_motion
+from moml_lite.motion.io import FrameRateWarning, MotionFileError, read_motion
 from moml_lite.motion.samples import sample
 
 NAMES = ["=1+1", "<b>x</b>", "-2+3", " @SUM(A1)", "a;=1+1", 'say "a,b"', "two\n=lines"]
@@ -91,10 +91,40 @@ def test_a_csv_with_a_row_deleted_keeps_its_timing(tmp_path, walker, deleted):
     assert motion.fps == 25
 
 
+def edited(path, change):
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        rows = change(list(csv.reader(file)))
+    with path.open("w", encoding="utf-8", newline="") as file:
+        csv.writer(file).writerows(rows)
+    return path
+
+
+@pytest.mark.parametrize("deleted", [range(3), range(5, 8), range(18, 21)])
+def test_a_body_with_rows_deleted_keeps_its_path(tmp_path, take, deleted):
+    body = retarget(take)
+    body.save(tmp_path / "out.csv")
+    path = edited(tmp_path / "out.csv", lambda rows: [row for at, row in enumerate(rows, -1) if at not in deleted])
+    read = retarget(read_motion(path))
+    expected = body.world.copy()
+    expected[deleted] = np.nan
+    np.testing.assert_allclose(read.world, expected[3 * (0 in deleted) :][: len(read)], atol=1)
+    assert (read.fps, len(read)) == (25, len(body) - 3 * (5 not in deleted))
+
+
+def test_a_body_without_its_description_keeps_its_path_and_without_part_of_its_path_is_refused(tmp_path, take):
+    retarget(take).save(tmp_path / "out.csv")
+    motion = read_motion(edited(tmp_path / "out.csv", lambda rows: [row[:-1] for row in rows]))
+    np.testing.assert_allclose(motion.positions, retarget(take).world, atol=1e-6)
+    assert "put back on its path" in motion.source.decisions["edited"]
+    with pytest.raises(MotionFileError, match="without its column path_x_floor"):
+        read_motion(edited(tmp_path / "out.csv", lambda rows: [row[:52] + row[53:] for row in rows]))
+
+
 @both
 def test_options_override_what_was_saved(tmp_path, suffix, walker):
     Motion(walker / 10, 25, BODY).save(tmp_path / f"out{suffix}")
-    assert read_motion(tmp_path / f"out{suffix}", fps=50).fps == 50
+    with pytest.warns(FrameRateWarning, match="own rate is 25 Hz"):
+        assert read_motion(tmp_path / f"out{suffix}", fps=50).fps == 50
     np.testing.assert_allclose(read_motion(tmp_path / f"out{suffix}", unit="cm").positions, walker)
 
 

@@ -62,6 +62,11 @@ def test_a_row_of_units_may_give_the_time_alone(write):
     assert (recording.fps, recording.unit_mm, recording.positions[:, 0, 2].tolist()) == (100, None, [3, 4])
 
 
+def test_a_title_may_speak_of_the_axes(write, texts):
+    recording = read_table(write("take.csv", "Columns are x y z in metres\n" + texts["csv"]))
+    np.testing.assert_array_equal(recording.positions, POSITIONS)
+
+
 def test_numbers_as_a_spreadsheet_shows_them(write):
     text = "a_x;a_y;a_z\n1\u00a0008,5;\u22122,5;12\u202f000\n"
     assert read_table(write("take.csv", text)).positions.tolist() == [[[1008.5, -2.5, 12000]]]
@@ -138,6 +143,7 @@ def test_the_frame_rate_is_never_guessed(write, text):
         ("a_x,a_y,b_x,b_y\n1,2,3,4\n", "2D keypoints"),
         ("a_x,a_y,a_z,a_x,a_y,a_z\n1,2,3,4,5,6\n", "one person"),
         ("frame,joint,x,y,z\n0,hip,1,2,3\n", "Pivot"),
+        ("sync_index,point_id,x_coord,y_coord,z_coord\n0,0,1,2,3\n0,1,1,2,3\n", "Pivot"),
         ("1,2,3\n4,5,6\n", "no header"),
         ("a_x,a_y,a_z\n", "no frames"),
         ("a_x,a_y,a_z,moml_lite\n1,2,3,edited\n", "delete the moml_lite column"),

@@ -1,0 +1,108 @@
+"""One person out of a file that may hold several. Two people are never merged, and none is chosen unasked."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from moml_lite.motion.io.files import quoted
+from moml_lite.motion.raw_take import Recording
+from moml_lite.motion.rigs.joint_map import JointChoices, MissingJoints, map_joints, skeleton_from_names
+
+Person = int | str | None
+
+_MOST_IN_VIEW = 6  # a Kinect's limit
+_LISTED = 8
+_OWNER = re.compile(r"(.+):|(?:person|body|subject|actor|skeleton|player|user|p)[ _]?(\d+)[ _.]", re.IGNORECASE)
+
+
+def choose(ids: Sequence[str], person: Person, frames: Iterable[int] | None = None) -> tuple[int, dict[str, str]]:
+    """Which of the `ids` is `person`, and a note for the report. `frames` says how long each is in view.
+
+    A person goes by their id. Where the ids are names or long tracking numbers, they also count from 1.
+    """
+    plain = all(re.fullmatch(r"-?\d{1,3}", one) for one in ids)
+    numbers = list(ids) if plain else [str(place + 1) for place in range(len(ids))]
+    lengths = [""] * len(ids) if frames is None else [f"{count:,} frames" for count in frames]
+    about = [
+        ", ".join(filter(None, ["" if plain else quoted(one), length]))
+        for one, length in zip(ids, lengths, strict=True)
+    ]
+    entries = [f"person={number}" + f" ({text})" * bool(text) for number, text in zip(numbers, about, strict=True)]
+    listed = ", ".join(entries[:_LISTED]) + ", ..." * (len(ids) > _LISTED)
+    if person is None and len(ids) > 1:
+        raise ValueError(f"it holds {len(ids):,} people. Choose one: {listed}.")
+    wanted = numbers[0] if person is None else str(person).strip().lower()
+    for known in ([one.lower() for one in ids], numbers):
+        if wanted in known:
+            index = known.index(wanted)
+            return index, {"people": f"{entries[index]} of {len(ids):,}" if len(ids) > 1 else "one"}
+    raise ValueError(f"it has no person {quoted(str(person))}. Choose from {listed}.")
+
+
+def choose_numbered(count: int, person: Person) -> tuple[int, dict[str, str]]:
+    """As `choose`, among people who have only their order in the file."""
+    return choose([str(place + 1) for place in range(count)], person)
+
+
+def rows_of(
+    labels: np.ndarray, ids: Sequence[str], positions: np.ndarray, person: Person
+) -> tuple[np.ndarray, dict[str, str]]:
+    """A mask of the person's rows of (rows, joints, 3), and a note. `labels` (rows,) are indices into `ids`.
+
+    Trackers also write rows for empty places. An id that never has a position is nobody.
+    """
+    in_view = ((positions > 0) | (positions < 0)).any(axis=(1, 2))
+    present, frames = np.unique(labels[in_view].astype(int), return_counts=True)
+    if not len(present):
+        raise ValueError("nobody is tracked in any of its frames. Record the take again.")
+    index, notes = choose([ids[label] for label in present], person, frames)
+    return labels == present[index], notes
+
+
+def by_joint_names(recording: Recording, person: Person) -> Recording:
+    """The person's joints, where several bodies lie side by side as "Anna:Hip" and "Ben:Hip", or "person1_hip"."""
+    names = recording.names or ()
+    owners = defaultdict(list)
+    for joint, name in enumerate(names if recording.skeleton is None else ()):
+        if match := _OWNER.match(name):
+            owners[match[1] or match[2]].append(joint)
+    bodies = {owner: own for owner, own in owners.items() if not missing_joints([names[joint] for joint in own])}
+    if not bodies or (len(bodies) == 1 and "people" in recording.notes):
+        return recording
+    index, notes = choose(list(bodies), person)
+    if len(bodies) > 1:
+        own = list(bodies.values())[index]
+        recording = replace(recording, positions=recording.positions[:, own], names=tuple(names[at] for at in own))
+    return replace(recording, notes={**recording.notes, **notes})
+
+
+def missing_joints(names: Sequence[str], choices: JointChoices | None = None) -> str | None:
+    """Why these names are no whole body, or None if they are one."""
+    try:
+        map_joints(skeleton_from_names(tuple(names), choices), choices)
+    except MissingJoints as error:
+        return str(error)
+    return None
+
+
+def check_not_in_turn(positions: np.ndarray) -> None:
+    """Refuse (rows, joints, 3) in which people take turns: each row is far from the next, and near a later one."""
+    poses = positions[: 400 * _MOST_IN_VIEW]
+    if len(poses) < 4 * _MOST_IN_VIEW:
+        return
+    size = _typical_distance(poses, np.roll(poses, 1, axis=1))
+    moves = [_typical_distance(poses[lag:], poses[:-lag]) for lag in range(1, _MOST_IN_VIEW + 1)]
+    for people, move in enumerate(moves[1:], start=2):
+        if size > 0 and moves[0] > max(size / 2, 5 * move):
+            raise ValueError(
+                f"its rows take turns between {people} people, and no column says who is who. Add a column named "
+                "person_id, and choose with person=."
+            )
+
+
+def _typical_distance(these: np.ndarray, those: np.ndarray) -> float:
+    distances = np.linalg.norm(these - those, axis=2)[these.any(axis=2) & those.any(axis=2)]
+    return float(np.nanmedian(distances)) if np.isfinite(distances).any() else np.nan
