@@ -64,7 +64,7 @@ def test_two_frames_are_too_few_to_evaluate(motion):
 
 @pytest.mark.parametrize("file", ["pyomeca_markers_analogs.c3d", "pyomeca_markers.trc"])
 def test_surface_markers_are_refused(data_root, file):
-    with pytest.raises(ValueError, match=f"{file}: .*surface markers.*left_knee"):
+    with pytest.raises(ValueError, match=f"{file}: .*left_knee.*surface markers"):
         ml.read_motion(data_root / "exporters" / file)
 
 

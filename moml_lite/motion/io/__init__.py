@@ -127,8 +127,8 @@ def _noted(saved: Motion, notes: dict[str, str]) -> Motion:
 def _check_joint_centres(path: Path, points: Recording, joints: JointChoices | None) -> None:
     if missing := missing_joints(points.names or (), joints):
         raise NoTakeError(
-            f"{path}: its points seem to be surface markers, not joint centres: {missing} If they are markers, solve a "
-            "skeleton in the capture software and export that."
+            f"{path}: {missing} If its points are surface markers, not joint centres, solve a skeleton in the capture "
+            "software and export that."
         )
 
 

@@ -1,7 +1,6 @@
 """C3D files whose points are joint centres, through the c3d package."""
 
 import re
-import struct
 import warnings
 from array import array
 from collections.abc import Iterator
@@ -13,9 +12,6 @@ from moml_lite.motion.io.files import NoTakeError, PathLike, reading, stated_uni
 from moml_lite.motion.io.table_columns import by_name
 from moml_lite.motion.limits import check_size, check_values
 from moml_lite.motion.raw_take import Recording
-
-# The package checks a file with assertions, and otherwise trusts it.
-_DAMAGE = (AssertionError, ArithmeticError, AttributeError, LookupError, OSError, TypeError, ValueError, struct.error)
 
 
 def read_c3d(path: PathLike) -> Recording:
@@ -58,5 +54,5 @@ def _intact() -> Iterator[None]:
     try:
         with warnings.catch_warnings(action="ignore"):
             yield
-    except _DAMAGE:
+    except Exception:  # it checks a file with assertions and otherwise trusts it, so any error can come
         raise ValueError("it is cut short or damaged, or its header contradicts itself. Export it again.") from None

@@ -50,7 +50,7 @@ def test_a_file_saved_another_way_gives_the_same_motion(tmp_path, write, walker,
 @pytest.mark.parametrize("name", ["centres.trc", "centres.c3d"])
 def test_surface_markers_are_refused_with_the_missing_joints_unless_they_are_named(tmp_path, walker, name):
     path = WRITERS[name](tmp_path / name, walker, MARKERS)
-    with pytest.raises(MotionFileError, match=r"surface markers.*left_knee.*right_wrist.*solve a skeleton"):
+    with pytest.raises(MotionFileError, match=r"left_knee.*right_wrist.*surface markers.*solve a skeleton"):
         read_motion(path)
     np.testing.assert_allclose(read_motion(path, joints="body").positions, walker, atol=1e-3)
 
