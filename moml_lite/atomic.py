@@ -10,12 +10,17 @@ from pathlib import Path
 
 from filelock import FileLock
 
+from moml_lite.terminal import printable
+
 PathLike = str | os.PathLike[str]
 _PARTIAL = ".partial-"
 
 
 class CannotWrite(OSError, ValueError):
     """The message names the path, the cause and the remedy."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(printable(message))
 
 
 def check_writable(path: PathLike, *, overwrite: bool) -> Path:
@@ -36,7 +41,8 @@ def check_folder(folder: PathLike) -> Path:
     with _explained(folder):
         nearest = next(place for place in (folder, *folder.parents) if place.exists() or place.is_symlink())
         if not nearest.is_dir():
-            raise CannotWrite(f"{folder} cannot be written: {nearest} is a file, not a folder. Choose another place.")
+            cause = f"{'it' if nearest == folder else nearest} is a file, not a folder"
+            raise CannotWrite(f"{folder} cannot be written: {cause}. Choose another place.")
         tempfile.TemporaryFile(dir=nearest).close()
     return folder
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import moml_lite as ml
-from moml_lite.atomic import check_writable
+from moml_lite.atomic import check_folder, check_writable
 from moml_lite.cli.options import (
     DATA_OPTIONS,
     add_data_options,
@@ -28,7 +28,7 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     add("--latency", type=_latencies, metavar="FRAMES", help="a number, or a range to draw from: 0-5")
     add("--seed", type=int, help="for a range of latencies (default: 0)")
     add("--control", metavar="MODEL", help="show the gains against this row")
-    add("--out", type=Path, metavar="PATH", help="a JSON file for each take's errors; for a study, a folder")
+    add("--out", type=Path, metavar="PATH", help="FILE.json or FILE.csv; for a study, a folder")
     add("--overwrite", action="store_true", help="replace what is there")
     add = parser.add_argument_group("studies, which train what is missing and resume").add_argument
     add("--study", action="append", metavar="NAME", help="test, baselines, cmu-papers, ..., all, or shipped")
@@ -49,7 +49,9 @@ def main(arguments: argparse.Namespace) -> None:
     if arguments.study:
         return _studies(arguments)
     if arguments.out:
-        check_writable(arguments.out, overwrite=arguments.overwrite)
+        from moml_lite.benchmarking.table import writer_for
+
+        writer_for(check_writable(arguments.out, overwrite=arguments.overwrite))
     low, *high = arguments.latency or [0]
     latency = ml.jitter(low, high[0], seed=arguments.seed or 0) if high else low
     models = arguments.models or ml.checkpoints()
@@ -67,6 +69,8 @@ def _studies(arguments: argparse.Namespace) -> None:
         raise ValueError("A --study names its own models. Give either models or a study.")
     if "shipped" in arguments.study and len(arguments.study) > 1:
         raise ValueError("--study shipped writes checkpoints, not results. Run it on its own.")
+    for folder in filter(None, (arguments.out, arguments.runs)):
+        check_folder(folder)
     changes = settings(arguments.set or [])
     options = given(arguments, ("runs", "preset", "device", "seeds", "retrain", "finished_only"))
     changed = given(arguments, DATA_OPTIONS).keys() - {"root"} or arguments.data_option

@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 from pathlib import Path
 
-from moml_lite.atomic import atomic_path
+from moml_lite.atomic import atomic_path, check_folder
 from moml_lite.resources import NOTEBOOKS
 
 
@@ -30,8 +30,7 @@ def copy_lessons(folder: Path, *, student: bool = False) -> dict[str, str]:
 
     A file that is there is kept, unless it is an untouched copy of the other kind.
     """
-    if folder.exists() and not folder.is_dir():
-        raise ValueError(f"{folder}: this is a file. Name a folder for the lessons.")
+    folder = check_folder(folder)
     if folder.resolve() == NOTEBOOKS:
         raise ValueError(f"{folder}: these are the originals. Name another folder for the copies.")
     outcomes = {}

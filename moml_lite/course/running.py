@@ -6,14 +6,13 @@ import tempfile
 from pathlib import Path
 from unittest.mock import patch
 
-import nbformat
 import papermill
 from nbclient.exceptions import CellTimeoutError, DeadKernelError
 from nbformat import NotebookNode
 from traitlets.config import Config
 
-from moml_lite.atomic import atomic_path
 from moml_lite.course.frozen_widgets import freeze_widgets
+from moml_lite.course.run_files import RunFiles, read_notebook
 from moml_lite.course.webpage import to_html
 from moml_lite.resources import NOTEBOOKS
 
@@ -24,7 +23,7 @@ def execute(lesson: Path, *, export: bool, timeout_s: int) -> NotebookNode:
     With `export`, each scrubber adds a copy of itself that works with no kernel. A shipped lesson runs in an empty
     folder, and any other notebook in its own.
     """
-    _read(lesson)
+    read_notebook(lesson)
     with tempfile.TemporaryDirectory() as scratch, patch.dict(os.environ, MOML_LITE_EXPORT="1" if export else ""):
         source = shutil.copyfile(lesson, Path(scratch) / "lesson.ipynb")  # papermill expands braces in a path
         try:
@@ -52,18 +51,13 @@ def execute(lesson: Path, *, export: bool, timeout_s: int) -> NotebookNode:
     return notebook
 
 
-def run_lesson(lesson: Path, out: Path, timeout_s: int) -> Path:
+def run_lesson(lesson: Path, out: Path, timeout_s: int, *, overwrite: bool = False) -> Path:
     """Write the executed notebook and its page into the folder `out`, and return the page's path."""
-    target, page = out / lesson.name, out / f"{lesson.stem}.html"
-    ours = target.exists() and "papermill" in _read(target).metadata and not target.samefile(lesson)
-    for path in (target, page):
-        if path.exists() and not ours:
-            raise ValueError(f"{path}: this would be overwritten, and no earlier run made it. Choose another --out.")
+    files = RunFiles(lesson, out, overwrite)
+    files.check()
     notebook = execute(lesson, export=True, timeout_s=timeout_s)
-    with atomic_path(page, overwrite=True) as temporary_page, atomic_path(target, overwrite=True) as temporary_notebook:
-        nbformat.write(notebook, temporary_notebook)
-        temporary_page.write_text(to_html(notebook, lesson.stem), encoding="utf-8")
-    return page
+    files.write(notebook, to_html(notebook, lesson.stem))
+    return files.page
 
 
 def _private_sockets(folder: Path) -> Config:
@@ -71,10 +65,3 @@ def _private_sockets(folder: Path) -> Config:
     prefix = str(folder / "kernel")
     possible = os.name == "posix" and len(prefix.encode()) < 100  # a socket's path is limited
     return Config({"KernelManager": {"transport": "ipc", "ip": prefix}} if possible else {})
-
-
-def _read(path: Path) -> NotebookNode:
-    try:
-        return nbformat.read(path, as_version=4)
-    except (ValueError, AttributeError, nbformat.ValidationError) as error:
-        raise ValueError(f"{path}: this is not a Jupyter notebook, or it is damaged.") from error

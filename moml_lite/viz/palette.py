@@ -5,6 +5,7 @@ All are mid tones, which show on white and on black. Those with a meaning stay a
 
 import re
 from collections.abc import Iterable
+from typing import NamedTuple
 
 PALETTE = {
     "truth": "#737d8c",
@@ -17,10 +18,27 @@ PALETTE = {
 FURTHER = ("#c4451a", "#3bbcd0", "#8b4fa6", "#a3ab45", "#8c6248", "#4462a2")
 INK = "#78808c"  # text and axes of charts, which have a transparent background
 
+
+class Theme(NamedTuple):
+    """The colours around the poses, in the viewer and in its stills. `body` is the truth's."""
+
+    name: str
+    paper: str
+    ink: str
+    muted: str
+    rule: str
+    body: str
+    accent: str
+
+
+LIGHT = Theme("light", "#ffffff", "#1f2733", "#626c7a", "#dde2e9", "#465162", "#6f5bd6")
+DARK = Theme("dark", "#16191f", "#e8ecf2", "#9aa4b2", "#333a46", "#c5cdd9", "#a394f5")
+THEMES = {theme.name: theme for theme in (LIGHT, DARK)}
+
 # The first pattern that a label holds, as whole words, gives its meaning.
 _MEANINGS = {
-    "baseline": r"zero velocity|baseline|repeat\w*|last pose",
-    "frozen": r"frozen|control|unadapted|(not|no|before|without) adapt\w*|sliced?|^(ltd|mixer|spgsn)$",
+    "baseline": r"zero velocity|hold(ing)?|baseline|repeat\w*|last pose",
+    "frozen": r"frozen|control|unadapted|(not|no|before|without) adapt\w*|sliced?|^(ltd|mixer|spgsn|room)$",
     "memory": r"memory",
     "alien": r"alien",
     "adapted": r"adapt\w*|moml|online|fc|gc|fast",

@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 
@@ -72,3 +73,32 @@ def test_unusable_input_is_one_message(command, message, capsys, tmp_path):
     printed = capsys.readouterr()
     assert printed.err.startswith("moml-lite: ") and printed.err.count("\n") == 1 and message in printed.err
     assert printed.out == "" and list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        ["lessons"],
+        ["run", "00", "--out"],
+        ["predict", "absent.bvh", "--out"],
+        ["train", "ltd", "--data", "absent", "--out"],
+        ["train", "ltd-fc", "--data", "absent", "--pretrained"],
+        ["benchmark", "--data", "absent", "--out"],
+        ["benchmark", "--study", "test", "--data", "absent", "--out"],
+        ["benchmark", "--study", "test", "--data", "absent", "--runs"],
+        ["benchmark", "--study", "shipped", "--data", "absent", "--out"],
+    ],
+)
+def test_a_place_that_cannot_be_written_is_refused_before_anything_is_read(command, capsys, tmp_path):
+    (tmp_path / "taken").touch()
+    assert main([*command, "taken/inside/t.json"]) == 1
+    assert re.search("taken.inside.* cannot be written: taken is a file", capsys.readouterr().err)
+
+
+@pytest.mark.parametrize("command", [["run"], ["predict"], ["benchmark", *TINY], ["train", "ltd", "--data"]])
+def test_escape_codes_in_what_was_typed_are_printed_as_text(command, capsys):
+    assert main([*command, "a\x1b[2Jb"]) == 1
+    with pytest.raises(SystemExit):
+        main(["lessons", "here", "c\x1b[2Jd"])
+    printed = capsys.readouterr().err
+    assert "\x1b" not in printed and r"a\x1b[2Jb" in printed and r"c\x1b[2Jd" in printed

@@ -37,9 +37,7 @@ def test_copying_keeps_a_students_work_and_restores_what_is_missing(tmp_path):
 def test_a_file_in_place_of_the_folder_is_one_message(tmp_path, capsys):
     (tmp_path / "notes").write_text("mine")
     assert main(["lessons", str(tmp_path / "notes")]) == 1
-    assert (
-        capsys.readouterr().err == f"moml-lite: {tmp_path / 'notes'}: this is a file. Name a folder for the lessons.\n"
-    )
+    assert capsys.readouterr().err.startswith(f"moml-lite: {tmp_path / 'notes'} cannot be written: it is a file")
 
 
 def test_a_students_copy_has_every_cell_but_the_solutions(tmp_path):

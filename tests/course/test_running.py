@@ -1,10 +1,12 @@
 import re
+from pathlib import Path
 
 import nbformat
 import pytest
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
 from moml_lite.cli import main
+from moml_lite.course import running
 from moml_lite.course.frozen_widgets import WIDGET_VIEW
 from moml_lite.course.running import run_lesson
 
@@ -108,3 +110,38 @@ def test_only_an_earlier_run_is_overwritten(tmp_path):
     run_lesson(lesson, tmp_path / "build", 60)
     write(lesson, "print('sec' + 'ond')")
     assert "second" in run_lesson(lesson, tmp_path / "build", 60).read_text(encoding="utf-8")
+
+
+@pytest.fixture
+def quick(monkeypatch, tmp_path):
+    """Lessons are read in place of being run. The list holds those that were."""
+    ran = []
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(running, "execute", lambda lesson, **_: ran.append(lesson) or nbformat.read(lesson, 4))
+    monkeypatch.setattr(running, "to_html", lambda notebook, _: f"<p>{notebook.cells[0].source}</p>")
+    for name in ("a/x", "b/x", "b/X2", "a/x2"):
+        Path(name).parent.mkdir(exist_ok=True)
+        write(Path(f"{name}.ipynb"), f"# {name}")
+    return ran
+
+
+@pytest.mark.parametrize("name", ["x.ipynb", "x.html"])
+def test_an_edited_result_is_kept_and_nothing_runs(quick, name, capsys):
+    command = ["run", "a/x2.ipynb", "a/x.ipynb", "--out", "pages"]
+    assert main(command) == main(command) == 0
+    path = Path("pages", name)
+    path.write_bytes(edited := path.read_bytes().replace(b"# a/x", b"# my answer"))
+    assert main(command) == 1 and f"{name} is kept" in capsys.readouterr().err
+    assert path.read_bytes() == edited and len(quick) == 4
+    assert main([*command, "--overwrite"]) == 0 and b"my answer" not in path.read_bytes()
+    path.unlink()
+    assert main(command) == 0
+
+
+def test_two_notebooks_of_one_name_never_replace_each_other(quick, capsys):
+    for pair in (["a/x.ipynb", "b/x.ipynb"], ["a/x2.ipynb", "b/X2.ipynb"]):
+        assert main(["run", *pair, "--overwrite"]) == 1 and "under one name" in capsys.readouterr().err
+    assert quick == [] and not Path("build").exists()
+    assert (main(["run", "a/x.ipynb"]), main(["run", "b/x.ipynb"])) == (0, 1)
+    assert "# a/x" in Path("build/x.html").read_text()
+    assert main(["run", "a/x.ipynb", "--out", "a", "--overwrite"]) == 1

@@ -14,6 +14,7 @@ from matplotlib.ticker import MaxNLocator
 from PIL import Image
 
 from moml_lite.atomic import atomic_path
+from moml_lite.terminal import printable
 from moml_lite.viz import outputs
 from moml_lite.viz.inputs import labelled, numbers, segment_rows
 from moml_lite.viz.palette import INK, colors, meaning
@@ -48,11 +49,11 @@ class Chart:
     def image(self) -> Image.Image:
         return figure_image(self.figure)
 
-    def save(self, path: str | os.PathLike[str]) -> Path:
+    def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> Path:
         """Write it in the format that the extension names: .png, .svg or .pdf."""
-        with atomic_path(path, overwrite=True) as temporary, temporary.open("wb") as file:
+        with atomic_path(path, overwrite=overwrite) as temporary, temporary.open("wb") as file:
             self.figure.savefig(file, format=temporary.suffix[1:] or "png", dpi=200)
-        return Path(path)
+        return Path(path).expanduser()
 
     def _repr_mimebundle_(self, **_: Any) -> outputs.Bundle:
         image = self.image()
@@ -61,12 +62,12 @@ class Chart:
         return data | {"text/html": tag}, metadata
 
     def __repr__(self) -> str:
-        return f"<{self.alt}>"
+        return f"<{printable(self.alt)}>"
 
 
 def plain(text: object) -> str:
     """Text that matplotlib will not read as mathematics."""
-    return str(text).replace("$", r"\$")
+    return printable(text, lines=True).replace("$", r"\$")
 
 
 def figure_image(figure: Figure) -> Image.Image:

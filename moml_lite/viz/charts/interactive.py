@@ -13,6 +13,7 @@ import plotly.graph_objects as go
 from PIL import Image
 
 from moml_lite.motion import BODY, Skeleton
+from moml_lite.terminal import printable
 from moml_lite.viz import outputs
 from moml_lite.viz.charts.motion import error_along_stream, stream_errors
 from moml_lite.viz.deferred import Deferred
@@ -20,7 +21,9 @@ from moml_lite.viz.inputs import labelled_results
 from moml_lite.viz.palette import INK
 from moml_lite.viz.scene import framing
 from moml_lite.viz.scene.from_data import result_colors, scene_of_poses
+from moml_lite.viz.scene.skeleton_shapes import skeleton_shapes
 from moml_lite.viz.viewer import still
+from moml_lite.viz.viewer.view import View
 
 _GRID = "rgba(120, 128, 140, 0.25)"
 _CLEAR = "rgba(0, 0, 0, 0)"
@@ -55,7 +58,7 @@ class PlotlyChart:
         return outputs.bundle(self.picture, self.alt, self.widget, self.iframe)
 
     def __repr__(self) -> str:
-        return f"<{self.alt}>"
+        return f"<{printable(self.alt)}>"
 
 
 def _text(label: str) -> str:
@@ -77,8 +80,10 @@ def plotly_pose(poses: Any, *, skeleton: Skeleton = BODY) -> PlotlyChart:
     for clip in scene.clips:
         pose, sides = clip.poses[0].round(1), clip.skeleton.sides
         shared = {"name": _text(clip.label), "legendgroup": clip.label}
+        shapes = skeleton_shapes(clip, pose, scene.reach)
+        balls = {shape.start: 150 * shape.width / scene.reach for shape in shapes if shape.is_ball}  # in pixels
         for right in (False, True):
-            bones = [bone for bone in clip.skeleton.bones if (sides[bone[1]] == "right") == right]
+            bones = [shape[:2] for shape in shapes if shape.hollow == right and not shape.is_ball]
             x, y, z = _listed(np.array([[pose[a], pose[b], [np.nan] * 3] for a, b in bones]).reshape(-1, 3).T)
             figure.add_scatter3d(
                 x=x, y=y, z=z, mode="lines", line={"color": clip.color, "width": 8}, opacity=0.5 if right else 1,
@@ -87,7 +92,7 @@ def plotly_pose(poses: Any, *, skeleton: Skeleton = BODY) -> PlotlyChart:
         x, y, z = _listed(pose.T)
         marker = {
             "color": clip.color,
-            "size": [22 if joint == clip.head else 10 for joint in range(len(pose))],
+            "size": [balls.get(joint, 10) for joint in range(len(pose))],
             "symbol": ["circle-open" if side == "right" else "circle" for side in sides],
             "line_width": 0,
             "opacity": 1,
@@ -118,7 +123,7 @@ def plotly_pose(poses: Any, *, skeleton: Skeleton = BODY) -> PlotlyChart:
         margin={"l": 0, "r": 0, "t": 10, "b": 0},
         legend={"x": 0, "y": 1},
     )
-    return PlotlyChart(figure, still.draw(scene, still.Cursor(), outputs.DENSITY), scene.alt)
+    return PlotlyChart(figure, still.draw(scene, View(), outputs.DENSITY), scene.alt)
 
 
 def plotly_errors(results: Any, ms: float | None = None) -> PlotlyChart:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
-from matplotlib.collections import LineCollection
+from matplotlib.lines import Line2D
 from matplotlib.patches import Circle
 
 from moml_lite.motion import BODY, Skeleton
@@ -12,6 +12,7 @@ from moml_lite.motion.body import turn
 from moml_lite.viz.charts.chart import Chart, lines
 from moml_lite.viz.inputs import labelled_results, segment_rows
 from moml_lite.viz.scene.from_data import result_colors, scene_of_poses
+from moml_lite.viz.scene.skeleton_shapes import skeleton_shapes
 
 
 def stream_errors(results: dict[str, Any], ms: float | None, smooth: int = 1) -> tuple[float, dict, dict]:
@@ -90,22 +91,20 @@ def pose_strip(
     chart = Chart(alt, xlabel="time (ms)", title=title, size=(7.2, 2.0 if len(frames) > 6 else 2.7))
     spacing, first, handles = 1.1 * scene.reach, scene.clips[0], []
     for clip in scene.clips:
-        bones = np.array(clip.skeleton.bones, dtype=int).reshape(-1, 2)
-        alphas = [0.5 if clip.skeleton.sides[child] == "right" else 1.0 for child in bones[:, 1]] or 1.0
-        width = 2.4 if clip.truth else 1.6
         for column, frame in enumerate(frames):
             if frame * clip.fps / scene.fps >= len(clip.poses):
                 continue
             centre = first.focus[scene.clip_frame(first, frame)] * [1, 0, 1]
-            flat = turn(clip.poses[scene.clip_frame(clip, frame)] - centre, np.array(0.85))[:, :2]
-            flat[:, 0] += column * spacing
-            limbs = LineCollection(list(flat[bones]), colors=clip.color, alpha=alphas, lw=width, capstyle="round")
-            chart.axes.add_collection(limbs)
-            if not len(bones):
-                chart.axes.plot(*flat.T, ".", color=clip.color)
-            if clip.head >= 0:
-                chart.axes.add_patch(Circle(tuple(flat[clip.head]), 0.04 * width * scene.reach, color=clip.color, lw=0))
-        handles += chart.axes.plot([], [], color=clip.color, lw=width)
+            points = turn(clip.poses[scene.clip_frame(clip, frame)] - centre, np.array(0.85))
+            points[:, 0] += column * spacing
+            for shape in skeleton_shapes(clip, points, scene.reach):
+                (x0, y0, _), (x1, y1, _) = points[[shape.start, shape.end]]
+                if shape.is_ball:
+                    chart.axes.add_patch(Circle((x0, y0), shape.width / 2, color=clip.color, lw=0))
+                else:
+                    style: dict[str, Any] = {"lw": 46 * shape.width / scene.reach, "alpha": 0.5 if shape.hollow else 1}
+                    chart.axes.add_line(Line2D((x0, x1), (y0, y1), color=clip.color, solid_capstyle="round", **style))
+        handles += chart.axes.plot([], [], color=clip.color, lw=2)
     chart.axes.set_xticks(spacing * np.arange(len(frames)), [f"{first_ms + 1000 * i / scene.fps:.0f}" for i in frames])
     chart.axes.set_yticks([])
     chart.axes.set_aspect("equal", adjustable="datalim")

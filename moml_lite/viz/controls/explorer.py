@@ -20,7 +20,8 @@ from moml_lite.motion import Motion
 from moml_lite.viz import outputs
 from moml_lite.viz.charts.chart import Chart, figure_image
 from moml_lite.viz.inputs import is_result, labelled
-from moml_lite.viz.viewer.brush import INK, PAPER, Brush
+from moml_lite.viz.palette import LIGHT
+from moml_lite.viz.viewer.brush import Brush
 from moml_lite.viz.viewer.widget import Viewer, poses, show
 
 
@@ -127,11 +128,13 @@ class Explorer(widgets.VBox):
                 rows = [row for line in part.splitlines() for row in textwrap.wrap(line, 110)] or [""]
                 brush = Brush(720, 8 + 17 * len(rows), outputs.DENSITY)
                 for i, row in enumerate(rows):
-                    brush.text(12, 13 + 17 * i, row, INK)
+                    brush.text(12, 13 + 17 * i, row, LIGHT.ink)
                 images.append(brush.image())
             else:
                 images.append(part.image() if callable(part.image) else part.image)
-        sheet = Image.new("RGB", (max(image.width for image in images), sum(image.height for image in images)), PAPER)
+        sheet = Image.new(
+            "RGB", (max(image.width for image in images), sum(image.height for image in images)), LIGHT.paper
+        )
         top = 0
         for image in images:
             sheet.paste(image, (0, top), image.convert("RGBA"))

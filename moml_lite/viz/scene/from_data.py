@@ -1,33 +1,36 @@
 """From Results, Motions or bare poses to a Scene."""
 
-from collections.abc import Mapping
+import os
+import re
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from moml_lite.motion import Body, Motion, Skeleton
 from moml_lite.motion.body import turn
-from moml_lite.viz.inputs import is_result, labelled, labelled_poses, labelled_results
+from moml_lite.viz.inputs import is_result, labelled, labelled_poses, labelled_results, lost_if_infinite
 from moml_lite.viz.palette import PALETTE, colors, meaning
 from moml_lite.viz.scene import framing
-from moml_lite.viz.scene.tracks import Clip, Forecast, Scene
+from moml_lite.viz.scene.tracks import LAST_SEEN, MARGIN, Clip, Forecast, Scene, Track
 
-NOTES = {
-    None: "Models predict the pose, not where it goes: each prediction is drawn at the true pelvis and heading.",
-    True: "Models do not predict the pelvis's path: it is carried on at its last velocity. Errors leave the path out.",
-    False: "Shown as a model sees it: the pelvis is held still and the hips face one way.",
+ON_PELVIS = "Poses only: each prediction is drawn at the true pelvis and heading, so errors leave the path out."
+IN_PLACE = "Poses only: the pelvis is held still and the hips face one way."
+IN_ROOM = {
+    "note": "Each prediction is where its model put it, so errors include the path. Lines follow the pelvis.",
+    "pitch": 0.45,
+    "zoom": 0.75,
+    "trails": True,
 }
 
 
-def scene_of(data: Any, world: bool | None = None) -> Scene:
+def scene_of(data: Any, in_place: bool = False) -> Scene:
     """The scene for anything that `show` takes."""
-    if world not in NOTES:
-        raise ValueError(f"world must be None, True or False, not {world!r}.")
     items = labelled(data)
     if all(isinstance(item, Motion) for item in items.values()):
-        return _scene_of_motions(items, world)
+        return _scene_of_motions(items, in_place)
     if any(is_result(item) for item in items.values()):
-        return _scene_of_results(labelled_results(items), world)
+        return _scene_of_results(labelled_results(items), in_place)
     raise ValueError(
         f"Cannot show a {type(next(item for item in items.values() if not isinstance(item, Motion))).__name__}. "
         "Give a Result, a Motion, or a dict of either; for bare arrays use viz.poses."
@@ -54,33 +57,34 @@ def _clips(motions: Mapping[str, Motion], positions: list[np.ndarray]) -> list[C
         truth = color == PALETTE["truth"] or (len(motions) == 1 and meaning(label) is None)
         color = PALETTE["truth"] if truth else color
         clips.append(Clip(label, color, motion.skeleton, poses, float(motion.fps), focus, speed, truth=truth))
+    _shorten_labels(clips)
     return clips
 
 
-def _positions(motion: Motion, world: bool | None) -> np.ndarray:
+def _positions(motion: Motion, in_place: bool) -> np.ndarray:
     if isinstance(motion, Body):
-        return motion.positions if world is False else motion.world
-    if world is False:
+        return motion.positions if in_place else motion.world
+    if in_place:
         return motion.positions - motion.positions[:, [motion.skeleton.root]]
     return motion.positions
 
 
-def _scene_of_motions(motions: Mapping[str, Motion], world: bool | None) -> Scene:
-    clips = _clips(motions, [_positions(motion, world) for motion in motions.values()])
+def _scene_of_motions(motions: Mapping[str, Motion], in_place: bool) -> Scene:
+    clips = _clips(motions, [_positions(motion, in_place) for motion in motions.values()])
     for clip in clips:  # each stands on the one floor
         drop = [0, framing.floor_of(clip.poses), 0]
         clip.poses, clip.focus = clip.poses - drop, clip.focus - drop
     reach = max(framing.reach_of(clip.poses, clip.focus) for clip in clips)
     alt = f"3D skeletons on a floor, above a timeline of joint speed: {', '.join(motions)}."
-    return Scene(clips, [], 0.0, reach, alt, lost=framing.lost_spans(clips[0].poses))
+    return Scene(clips, [], 0.0, reach, alt, lost=framing.lost_spans(clips[0].poses), sources=motions)
 
 
-def _scene_of_results(results: Mapping[str, Any], world: bool | None) -> Scene:
-    if taken := {"truth", "last pose seen"} & set(results):
+def _scene_of_results(results: Mapping[str, Any], in_place: bool) -> Scene:
+    if taken := {"truth", LAST_SEEN, MARGIN} & set(results):
         raise ValueError(f"The viewer uses the label {taken.pop()!r} itself. Give that result another label.")
     body = next(iter(results.values())).motion
-    world = False if body.path is None else world
-    (truth,) = _clips({"truth": body}, [_positions(body, world)])
+    in_place = in_place or body.path is None
+    (truth,) = _clips({"truth": body}, [_positions(body, in_place)])
     forecasts = []
     for (label, result), color in zip(results.items(), result_colors(results), strict=True):
         if result.shift:
@@ -88,15 +92,24 @@ def _scene_of_results(results: Mapping[str, Any], world: bool | None) -> Scene:
                 f"{label!r} is scored between frames, and the viewer shows whole frames. Chart it instead."
             )
         newest, latency = np.asarray(result.newest), np.asarray(result.latency)
-        poses, errors = _placed(result, world), np.asarray(result.errors)
-        past, steps = int(result.past_frames), errors.shape[1]
-        forecasts.append(Forecast(label, color, body.skeleton, poses, past, steps, newest, latency, errors))
+        poses, errors = lost_if_infinite(result.predictions), np.asarray(result.errors)
+        path, heading, room = np.zeros((*errors.shape, 3)), np.zeros(errors.shape), {}
+        if not in_place:
+            room = _in_room(result, poses)
+            path, heading = body.path[result.target_frames], body.heading[result.target_frames]
+            lost = ~np.isfinite(path.sum(axis=-1) + heading)  # there is no true pelvis to draw them at
+            path[lost], heading[lost] = room["path"][lost], room["heading"][lost]
+        schedule = int(result.past_frames), errors.shape[1], newest, latency
+        forecasts.append(Forecast(label, color, body.skeleton, poses, *schedule, errors, path, heading, room=room))
+    _shorten_labels(forecasts)
     alt = (
         f"A 3D skeleton of the true pose with the predictions of {', '.join(results)}, "
         "above a timeline of the error along the stream."
     )
     floor, reach = framing.floor_of(truth.poses), framing.reach_of(truth.poses, truth.focus)
-    return Scene([truth], forecasts, floor, reach, alt, note=NOTES[world], lost=framing.lost_spans(truth.poses))
+    scene = Scene([truth], forecasts, floor, reach, alt, lost=framing.lost_spans(truth.poses), sources=results)
+    scene.note, scene.room = (IN_PLACE, {}) if in_place else (ON_PELVIS, IN_ROOM)
+    return scene
 
 
 def result_colors(results: Mapping[str, Any]) -> list[str]:
@@ -104,13 +117,32 @@ def result_colors(results: Mapping[str, Any]) -> list[str]:
     return colors(["truth", *(label if meaning(label) else result.name for label, result in results.items())])[1:]
 
 
-def _placed(result: Any, world: bool | None) -> np.ndarray:
-    """(S, T, joints, 3) predictions in the space that the truth is drawn in."""
-    body, frames, newest = result.motion, result.target_frames, result.newest[:, None]
-    if world is False:
-        return result.predictions
-    carried = body.to_world(result.predictions, newest, frames - newest)
-    if world:
-        return carried
-    on_true_path = turn(result.predictions, body.heading[frames]) + body.path[frames][..., None, :]
-    return np.where(np.isfinite(on_true_path), on_true_path, carried)  # where tracking is lost there is no true path
+def _in_room(result: Any, poses: np.ndarray) -> dict[str, Any]:
+    """`Forecast.room`: the turn and shift that best carry each pose to its place in the room, and what is left over."""
+    placed = lost_if_infinite(result.room_predictions)
+    known = np.isfinite(poses + placed).all(axis=-1, keepdims=True)
+    count = np.maximum(known.sum(axis=-2, keepdims=True), 1)
+    ours, theirs = np.where(known, poses, 0), np.where(known, placed, 0)
+    our_middle, their_middle = (points.sum(axis=-2, keepdims=True) / count for points in (ours, theirs))
+    products = np.swapaxes(known * (ours - our_middle), -1, -2) @ theirs  # (S, T, 3, 3)
+    heading = np.arctan2(products[..., 2, 0] - products[..., 0, 2], products[..., 0, 0] + products[..., 2, 2])
+    path = their_middle - turn(our_middle, heading)
+    offsets = placed - path - turn(poses, heading)
+    rigid = ((np.abs(offsets) < 0.5) | np.isnan(poses)).all()
+    return {
+        "path": path[..., 0, :],
+        "heading": heading,
+        "offsets": None if rigid else offsets,
+        "errors": np.asarray(result.room_errors),
+        "margins": result.margins,
+    }
+
+
+def _shorten_labels(tracks: Sequence[Track]) -> None:
+    """Where there is little space, labels that are paths go without the folders and the file name that they share."""
+    paths = {track.label: parts for track in tracks if len(parts := re.split(r"[/\\]", track.label)) > 1}
+    start = len(os.path.commonprefix(list(paths.values())))  # noqa: RUF071 (of lists)
+    end = len(os.path.commonprefix([parts[::-1] for parts in paths.values()]))  # noqa: RUF071
+    for track in tracks:
+        parts = paths.get(track.label, [])
+        track.short_label = "/".join(parts[start : len(parts) - end]) or track.label

@@ -1,12 +1,17 @@
 """What a viewer draws: skeletons already placed in space, and how to frame them. The canvas and the stills share it."""
 
-from dataclasses import dataclass, field, fields
-from typing import Any
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields, replace
+from typing import Any, Self
 
 import numpy as np
 
 from moml_lite.motion import Skeleton
+from moml_lite.motion.body import turn
 from moml_lite.motion.names import side_and_part
+
+LAST_SEEN, MARGIN = "last pose seen", "90% margin"  # what can be hidden besides the tracks
+TRAIL_SECONDS = 3  # of the true path, before and after the frame on show
 
 
 @dataclass
@@ -18,6 +23,7 @@ class Track:
     skeleton: Skeleton
     poses: np.ndarray
     truth: bool = field(default=False, kw_only=True)
+    short_label: str = field(default="", kw_only=True)
 
     @property
     def head(self) -> int:
@@ -45,11 +51,16 @@ class Track:
         return np.clip(lengths / (0.12 * reach), 0.3, 1)
 
     def message(self, reach: float) -> dict[str, Any]:
-        """The track as scene.js reads it: plain values, and arrays as little-endian float32 bytes."""
-        values = {item.name: getattr(self, item.name) for item in fields(self) if item.name != "skeleton"}
-        arrays = {name: values.pop(name) for name in list(values) if isinstance(values[name], np.ndarray)}
-        return values | {
-            "arrays": {name: array.astype("<f4").tobytes() for name, array in arrays.items()},
+        """The track as scene.js reads it. Each array has one row for each pose, or else one column."""
+        count = self.poses[..., 0, 0].size
+
+        def rows(value: Any) -> Any:
+            if isinstance(value, dict):
+                return {name: rows(item) for name, item in value.items()}
+            return value.reshape(min(count, value.size), -1) if isinstance(value, np.ndarray) else value
+
+        return {item.name: rows(getattr(self, item.name)) for item in fields(self) if item.name != "skeleton"} | {
+            "root": self.skeleton.root,
             "length": len(self.poses),
             "names": list(self.skeleton.names),
             "bones": [list(bone) for bone in self.skeleton.bones],
@@ -71,13 +82,34 @@ class Clip(Track):
 
 @dataclass
 class Forecast(Track):
-    """One method's predictions: `poses` (S, steps, joints, 3), `errors` (S, steps), `newest` and `latency` (S,)."""
+    """One method's predictions: `poses` (S, steps, joints, 3) as they are scored, `newest` and `latency` (S,).
+
+    A pose is drawn turned by `heading` (S, steps), moved to `path` (S, steps, 3), and then moved by any `offsets`
+    (S, steps, joints, 3). `errors` are (S, steps) and `margins` (S, steps, joints). `room` holds the values that
+    these five take in the room view. So both views share one copy of the poses, which is most of a page.
+    """
 
     past: int
     steps: int
     newest: np.ndarray
     latency: np.ndarray
     errors: np.ndarray
+    path: np.ndarray
+    heading: np.ndarray
+    offsets: np.ndarray | None = None
+    margins: np.ndarray | None = None
+    room: dict[str, Any] = field(default_factory=dict)
+
+    def placed(self, index: Any = ...) -> np.ndarray:
+        """The (..., joints, 3) poses at an index into (S, steps), where they are drawn."""
+        poses = turn(self.poses[index], self.heading[index]) + self.path[index][..., None, :]
+        return poses if self.offsets is None else poses + self.offsets[index]
+
+    def mean_error(self, horizon: int) -> float:
+        """As a Result counts it: lost truth is left out, and a failed prediction is infinitely wrong."""
+        errors = self.errors[:, horizon - 1]
+        scored = errors[~np.isnan(errors)]
+        return float(scored.mean()) if len(scored) else np.nan
 
     def frames(self, horizon: int) -> np.ndarray:
         """The (S,) frames that are predicted at a horizon."""
@@ -93,7 +125,10 @@ class Forecast(Track):
 
 @dataclass
 class Scene:
-    """Clips and forecasts on one clock, which is the first clip's. `reach` is half the height in view, in mm."""
+    """Clips and forecasts on one clock, which is the first clip's. `reach` is half the height in view, in mm.
+
+    `room` holds the values that change in the room view, if there is one. `sources` is what the scene was made from.
+    """
 
     clips: list[Clip]
     forecasts: list[Forecast]
@@ -102,11 +137,18 @@ class Scene:
     alt: str
     yaw: float = 0.0
     pitch: float = 0.25
+    zoom: float = 1.0
     caption: str = ""
     note: str = ""
     timeline: bool = True
     height: int = 320
     lost: list[list[int]] = field(default_factory=list)
+    trails: bool = False
+    room: dict[str, Any] = field(default_factory=dict)
+    sources: Mapping[str, Any] = field(default_factory=dict)
+
+    def in_room(self) -> Self:
+        return replace(self, forecasts=[replace(track, **track.room) for track in self.forecasts], **self.room)
 
     @property
     def fps(self) -> float:
@@ -125,7 +167,7 @@ class Scene:
         return min(len(clip.poses) - 1, int(frame * clip.fps / self.fps + 1e-6))
 
     def message(self) -> dict[str, Any]:
-        return {item.name: getattr(self, item.name) for item in fields(self)} | {
+        return {item.name: getattr(self, item.name) for item in fields(self) if item.name != "sources"} | {
             "clips": [clip.message(self.reach) for clip in self.clips],
             "forecasts": [forecast.message(self.reach) for forecast in self.forecasts],
             "fps": self.fps,

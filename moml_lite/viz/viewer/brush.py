@@ -9,13 +9,10 @@ import matplotlib
 import numpy as np
 from PIL import Image, ImageColor, ImageDraw, ImageFont
 
-PAPER, INK, MUTED, RULE, BODY_COLOR, ACCENT = "#ffffff", "#1f2733", "#626c7a", "#dde2e9", "#465162", "#6f5bd6"
+from moml_lite.viz.palette import LIGHT, Theme
+from moml_lite.viz.scene.tracks import Track
+
 _OVERSAMPLING = 2
-
-
-def tint(color: str, strength: float) -> str:
-    """The colour thinned with white."""
-    return "#" + "".join(f"{round(255 + (part - 255) * strength):02x}" for part in ImageColor.getrgb(color))
 
 
 @cache
@@ -27,10 +24,18 @@ def _font(pixels: int, bold: bool) -> ImageFont.FreeTypeFont:
 class Brush:
     """Pillow does not antialias shapes, so this draws large and shrinks at the end."""
 
-    def __init__(self, width: float, height: float, density: float) -> None:
+    def __init__(self, width: float, height: float, density: float, theme: Theme = LIGHT) -> None:
         self.width, self.height, self.density, self.scale = width, height, density, density * _OVERSAMPLING
-        self.canvas = Image.new("RGB", (round(width * self.scale), round(height * self.scale)), PAPER)
-        self.pen = ImageDraw.Draw(self.canvas)
+        self.canvas = Image.new("RGB", (round(width * self.scale), round(height * self.scale)), theme.paper)
+        self.pen, self.theme = ImageDraw.Draw(self.canvas), theme
+
+    def tint(self, color: str, strength: float) -> str:
+        """The colour thinned with the paper's."""
+        pairs = zip(ImageColor.getrgb(self.theme.paper), ImageColor.getrgb(color), strict=True)
+        return "#" + "".join(f"{round(paper + (part - paper) * strength):02x}" for paper, part in pairs)
+
+    def color_of(self, track: Track) -> str:
+        return self.theme.body if track.truth else track.color
 
     def _pixels(self, points: Any) -> list[float] | None:
         """None for a shape with a corner that is lost, or absurdly far off the page."""
@@ -52,9 +57,21 @@ class Brush:
         if pixels := self._pixels([x - radius, y - radius, x + radius, y + radius]):
             self.pen.ellipse(pixels, color)
 
-    def polygon(self, points: Any, color: str, outline: str | None = None) -> None:
+    def bubbles(self, centres: np.ndarray, radii: np.ndarray, color: str) -> None:
+        """Discs as one translucent patch, each with a rim."""
+        boxes = [
+            box for (x, y), r in zip(centres, radii, strict=True) if (box := self._pixels([x - r, y - r, x + r, y + r]))
+        ]
+        mask = Image.new("L", self.canvas.size)
+        pen = ImageDraw.Draw(mask)
+        for fill, rim in ((30, None), (None, 85)):
+            for box in boxes:
+                pen.ellipse(box, fill, rim, round(self.scale))
+        self.canvas.paste(color, mask=mask)
+
+    def polygon(self, points: Any, color: str) -> None:
         if pixels := self._pixels(points):
-            self.pen.polygon(pixels, color, outline)
+            self.pen.polygon(pixels, color)
 
     def box(self, left: float, top: float, right: float, bottom: float, color: str) -> None:
         self.polygon([(left, top), (right, top), (right, bottom), (left, bottom)], color)
@@ -62,13 +79,22 @@ class Brush:
     def measure(self, text: str, size: float = 11, bold: bool = False) -> float:
         return _font(round(size * self.scale), bold).getlength(text) / self.scale
 
+    def fitted(self, text: str, width: float, size: float = 11, bold: bool = False) -> str:
+        """The text, less as much of its middle as it takes to fit."""
+        shown, keep = text, min(len(text) // 2, 60)
+        while keep and self.measure(shown, size, bold) > width:
+            shown, keep = f"{text[:keep]}…{text[-keep:]}", keep - 1
+        return shown
+
     def text(
-        self, x: float, y: float, text: str, color: str = MUTED, size: float = 11, align: str = "l", bold: bool = False
+        self, x: float, y: float, text: str, color: str = "", size: float = 11, align: str = "l", bold: bool = False
     ) -> None:
         """One line, centred on y; `align` is "l", "m" or "r"."""
         if pixels := self._pixels([x, y]):
             font = _font(round(size * self.scale), bold)
-            self.pen.text((pixels[0], pixels[1]), " ".join(text.splitlines()), color, font, anchor=f"{align}m")
+            self.pen.text(
+                (pixels[0], pixels[1]), " ".join(text.splitlines()), color or self.theme.muted, font, anchor=f"{align}m"
+            )
 
     def paste(self, other: "Brush", x: float, y: float) -> None:
         self.canvas.paste(other.canvas, (round(x * self.scale), round(y * self.scale)))

@@ -1,7 +1,6 @@
 """The scrubber, and the lighter widget for a few poses. The drawing is done by the scripts in static/."""
 
 import itertools
-import os
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -11,24 +10,29 @@ import numpy as np
 import traitlets
 from PIL import Image
 
-from moml_lite.atomic import atomic_path
+from moml_lite.atomic import PathLike, atomic_path
 from moml_lite.motion import BODY, Motion, Skeleton
+from moml_lite.terminal import printable
 from moml_lite.viz import outputs
 from moml_lite.viz.deferred import Deferred
 from moml_lite.viz.inputs import checked_marks, labelled, segment_rows
+from moml_lite.viz.palette import THEMES
 from moml_lite.viz.scene import framing
 from moml_lite.viz.scene.from_data import scene_of, scene_of_poses
 from moml_lite.viz.scene.tracks import Scene
-from moml_lite.viz.viewer import page, still
+from moml_lite.viz.summary import Summary
+from moml_lite.viz.viewer import packing, page, still
+from moml_lite.viz.viewer.view import View
 
-_SHARED = ("_scene", "_marks", "frame", "horizon", "side_by_side", "hidden", "segments")
+_SHOWN = ("frame", "horizon", "side_by_side", "room", "camera", "hidden", "segments")
 
 
 class Viewer(Deferred, anywidget.AnyWidget):
     """Made by `show`. Its traits can be read, set, observed and linked to other widgets.
 
     `frame` is the frame on show, and `horizon` (1 to T) is the step of the prediction that shows it. A frame is
-    usually predicted by one sub-task only, so setting either moves the other.
+    usually predicted by one sub-task only, so setting either moves the other. `camera` is [turn, tilt, zoom] from
+    the starting view: two angles in radians, and a factor.
     """
 
     _esm = page.SCRIPT
@@ -38,25 +42,27 @@ class Viewer(Deferred, anywidget.AnyWidget):
     frame = traitlets.CInt(0).tag(sync=True)
     horizon = traitlets.CInt(0).tag(sync=True)
     side_by_side = traitlets.Bool(False).tag(sync=True)
+    room = traitlets.Bool(False).tag(sync=True)
+    camera = traitlets.List(traitlets.CFloat(), [0, 0, 1], minlen=3, maxlen=3).tag(sync=True)
     hidden = traitlets.List(traitlets.Unicode()).tag(sync=True)
     segments = traitlets.Any([]).tag(sync=True)
     marks = traitlets.Any(None)
     _fitting = False
     serials = itertools.count()
 
-    def __init__(self, scene: Scene, world: bool | None = None, **traits: Any) -> None:
-        self.scene, self.world, self.serial = scene, world, next(Viewer.serials)
+    def __init__(self, scene: Scene, in_place: bool = False, **traits: Any) -> None:
+        self.scene, self.in_place, self.serial = scene, in_place, next(Viewer.serials)
         self.horizon = scene.forecasts[0].steps if scene.forecasts else 0
         for name in sorted(traits):  # frame before horizon
             setattr(self, name, traits[name])
         self._fit_horizon()
         first = scene.clips[0]
         scene.yaw = framing.yaw_of(first.poses[scene.clip_frame(first, self.frame)], first.skeleton)
-        super().__init__(_scene=scene.message())
+        super().__init__(_scene=packing.for_kernel(scene.message()))
 
     def update(self, data: Any, *, marks: Any = None, segments: Iterable[Any] | None = None) -> None:
         """Show other data. The camera, the position and playback stay; so do marks and segments on the same motion."""
-        scene = scene_of(data, self.world)
+        scene = scene_of(data, self.in_place)
         if segments is None and not self._same_motion(scene):
             segments = _own_segments(data)
         if marks is None and self._same_motion(scene) and np.shape(self.marks) in _mark_shapes(scene):
@@ -72,41 +78,70 @@ class Viewer(Deferred, anywidget.AnyWidget):
         steps = scene.forecasts[0].steps if scene.forecasts else 0
         with self.hold_sync(), self.hold_trait_notifications():
             self.scene = scene
-            self._scene, self.marks, self.segments, self.frame = scene.message(), marks, segments, frame
+            self._scene, self.marks, self.segments, self.frame = (
+                packing.for_kernel(scene.message()),
+                marks,
+                segments,
+                frame,
+            )
             self.horizon = min(self.horizon or steps, steps)
             self._fit_horizon()
 
-    def image(self) -> Image.Image:
-        """A still of the current frame, seen from the starting camera."""
-        return still.draw(self.scene, self._cursor(), outputs.DENSITY)
+    def image(self, theme: str = "light") -> Image.Image:
+        """A still of the current frame, in the "light" or the "dark" theme."""
+        return still.draw(self.scene, self._view(theme), outputs.DENSITY)
 
     def html(self) -> str:
-        """One self-contained page with this viewer."""
-        return page.page({name: getattr(self, name) for name in _SHARED}, self.alt)
+        """One self-contained page with this viewer, the take's name, the mean errors and how the take was read."""
+        return self._page(Summary.of(self.scene.sources) if self.scene.sources else None)
 
     def iframe(self) -> str:
-        return outputs.iframe_tag(self.html(), self.alt, self.scene.height + (260 if self.scene.timeline else 100))
+        return outputs.iframe_tag(self._page(), self.alt, self.scene.height + (260 if self.scene.timeline else 100))
 
-    def save_html(self, path: str | os.PathLike[str]) -> Path:
+    def save_html(self, path: PathLike, *, overwrite: bool = False) -> Path:
         """Write one page that works with no Python and no network."""
-        with atomic_path(path, overwrite=True) as temporary:
+        with atomic_path(path, overwrite=overwrite) as temporary:
             temporary.write_text(self.html(), encoding="utf-8")
-        return Path(path)
+        return Path(path).expanduser()
+
+    def save_image(self, path: PathLike, *, theme: str = "light", overwrite: bool = False) -> Path:
+        """Write a still in the format that the extension names, such as .png."""
+        with atomic_path(path, overwrite=overwrite) as temporary:
+            self.image(theme).save(temporary, None if temporary.suffix else "PNG")
+        return Path(path).expanduser()
 
     def save_gif(
-        self, path: str | os.PathLike[str], *, start: float | None = None, seconds: float = 8, speed: float = 1
+        self,
+        path: PathLike,
+        *,
+        start: float | None = None,
+        seconds: float = 8,
+        speed: float = 1,
+        theme: str = "light",
+        overwrite: bool = False,
     ) -> Path:
         """Write a looping GIF of `seconds` of motion from `start` (in seconds), or else around the current frame."""
-        with atomic_path(path, overwrite=True) as temporary:
-            still.write_gif(temporary, self.scene, self._cursor(), start, seconds, speed)
-        return Path(path)
+        with atomic_path(path, overwrite=overwrite) as temporary:
+            still.write_gif(temporary, self.scene, self._view(theme), start, seconds, speed)
+        return Path(path).expanduser()
 
     @property
     def alt(self) -> str:
         return self.scene.alt
 
-    def _cursor(self) -> still.Cursor:
-        return still.Cursor(self.frame, self.horizon, self.side_by_side, self.hidden, self.segments, self.marks)
+    def _view(self, theme: str) -> View:
+        if theme not in THEMES:
+            raise ValueError(f"theme is {' or '.join(map(repr, THEMES))}, not {theme!r}.")
+        return View(**self._shown(), marks=self.marks, theme=THEMES[theme])
+
+    def _page(self, summary: Summary | None = None) -> str:
+        return page.page(self.scene, self._shown() | {"_marks": self._marks_message()}, summary)
+
+    def _shown(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in _SHOWN}
+
+    def _marks_message(self) -> dict[str, np.ndarray]:
+        return {} if self.marks is None else {"weights": self.marks.reshape(-1, 1)}
 
     def _same_motion(self, scene: Scene) -> bool:
         return np.array_equal(scene.clips[0].poses, self.scene.clips[0].poses, equal_nan=True)
@@ -115,7 +150,7 @@ class Viewer(Deferred, anywidget.AnyWidget):
         return outputs.bundle(self.image(), self.alt, self, self.iframe)
 
     def __repr__(self) -> str:
-        return f"<{self.alt}>"
+        return f"<{printable(self.alt)}>"
 
     def notify_change(self, change: Any) -> None:
         # Frame and horizon reach the browser together; apart, it would correct the second and undo a later move.
@@ -135,13 +170,19 @@ class Viewer(Deferred, anywidget.AnyWidget):
     def _as_rows(self, proposal: Any) -> list[tuple[float, float, str]]:
         return segment_rows(() if proposal.value is None else proposal.value)
 
+    @traitlets.validate("camera")
+    def _as_camera(self, proposal: Any) -> list[float]:
+        if not np.isfinite(proposal.value).all() or proposal.value[2] <= 0:
+            raise ValueError(f"camera is [turn, tilt, zoom], with a zoom above 0, but got {proposal.value}.")
+        return proposal.value
+
     @traitlets.validate("marks")
     def _as_weights(self, proposal: Any) -> np.ndarray | None:
         return None if proposal.value is None else checked_marks(proposal.value, _mark_shapes(self.scene))
 
     @traitlets.observe("marks")
     def _send_marks(self, _: Any) -> None:
-        self._marks = {} if self.marks is None else {"weights": self.marks.astype("<f4").tobytes()}
+        self._marks = packing.for_kernel(self._marks_message())
 
     @traitlets.observe("frame")
     def _fit_horizon(self, _: Any = None) -> None:
@@ -183,6 +224,7 @@ class Poses(Viewer):
 def show(
     data: Any,
     *,
+    room: bool = False,
     world: bool | None = None,
     side_by_side: bool | None = None,
     frame: int | None = None,
@@ -193,16 +235,22 @@ def show(
 ) -> Viewer:
     """The scrubber, for a Result, a Motion, or a dict of labelled Results or Motions.
 
-    By default the person crosses the floor and each prediction is drawn at the true pelvis, so what differs is what
-    is scored. With `world=True` predictions carry the pelvis on at its last velocity, as a live user would have to.
+    By default the person crosses the floor and each prediction is drawn at the true pelvis, so what differs is the
+    pose. With `room=True`, or `world=True`, each prediction is where its model put it, with the pelvis's path,
+    any margins, and the errors in the room.
     With `world=False` everything stays in place, as a model sees it.
 
     `marks` is a weight for each frame, (frames,) or (sub-tasks, frames); `segments` are (start, stop, label) in frames.
     """
-    scene = scene_of(data, world)
+    if world not in (None, True, False):
+        raise ValueError(f"world must be None, True or False, not {world!r}.")
+    if room and world is False:
+        raise ValueError("world=False holds the person in place, so it has no room view. Leave out one of the two.")
+    scene = scene_of(data, in_place=world is False)
     return Viewer(
         scene,
-        world,
+        world is False,
+        room=bool(room or world),
         frame=_lively_frame(scene) if frame is None else frame,
         side_by_side=2 <= len(scene.forecasts or scene.clips) <= 3 if side_by_side is None else side_by_side,
         hidden=[hidden] if isinstance(hidden, str) else list(hidden),

@@ -76,7 +76,9 @@ def test_labels_stay_text(hostile, results, tmp_path):
         viz.bars({"a": {hostile: 1}, "b": {"c": 2}}, label=hostile),
         viz.heatmap([[1, -2]], label=hostile, rows=[hostile]),
     ]
-    assert all(chart.save(tmp_path / "chart.svg").stat().st_size for chart in charts)  # "$x_$" is invalid as maths
+    assert all(
+        chart.save(tmp_path / "chart.svg", overwrite=True).stat().st_size for chart in charts
+    )  # "$x_$" is invalid as maths
     assert len(charts[0].axes.get_legend().texts) == 2
     assert "<" not in viz.plotly_errors({hostile: results["frozen"]}).figure.data[0].name
 

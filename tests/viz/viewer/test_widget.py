@@ -1,6 +1,7 @@
 import subprocess
 import sys
 from dataclasses import replace
+from functools import partial
 
 import ipywidgets
 import numpy as np
@@ -10,6 +11,9 @@ from PIL import Image, ImageSequence
 from moml_lite import viz
 from moml_lite.motion import Body, Motion, Skeleton
 from moml_lite.motion.generator import generate
+from moml_lite.viz.viewer.still import legend_entries
+from moml_lite.viz.viewer.still_stage import panels_of
+from moml_lite.viz.viewer.view import View
 
 
 def test_importing_the_package_loads_no_drawing_library():
@@ -20,18 +24,10 @@ def test_importing_the_package_loads_no_drawing_library():
 @pytest.mark.parametrize("world", [None, False])
 def test_the_distances_on_show_are_the_errors_scored(results, world):
     scene, result = viz.show(results, world=world).scene, results["adapted"]
-    drawn = np.linalg.norm(scene.forecasts[1].poses - scene.clips[0].poses[result.target_frames], axis=-1)
+    drawn = np.linalg.norm(scene.forecasts[1].placed() - scene.clips[0].poses[result.target_frames], axis=-1)
     np.testing.assert_allclose(drawn[..., 1:].mean(axis=-1), result.errors, atol=1e-6)
     travels = np.ptp(scene.clips[0].poses[:, 0], axis=0).max() > 1000
     assert travels == (world is None)
-
-
-def test_world_carries_the_pelvis_on_and_says_so(body, make_result):
-    result = make_result(body, latency=3)
-    scene, newest = viz.show(result, world=True).scene, result.newest[5]
-    expected = body.path[newest] + 13 * (body.path[newest] - body.path[newest - 1])
-    np.testing.assert_allclose(scene.forecasts[0].poses[5, -1, 0], expected, atol=1e-6)
-    assert "last velocity" in scene.note
 
 
 def test_a_body_with_no_path_does_not_claim_one(body, make_result):
@@ -145,7 +141,8 @@ def test_predictions_are_still_drawn_where_the_truth_is_lost(body, make_result):
     positions[100:125] = path[100:125] = np.nan
     scene = viz.show(make_result(replace(body, positions=positions, path=path))).scene
     assert scene.lost == [[100, 125]]
-    assert np.isfinite(scene.forecasts[0].poses).all()
+    assert [panels_of(scene, View(frame, 1))[0].lost for frame in (99, 100)] == [False, True]
+    assert np.isfinite(scene.forecasts[0].placed()).all()
 
 
 def test_poses_hold_the_floor_while_they_change(body):
@@ -167,5 +164,47 @@ def test_a_gif_plays_for_the_time_asked(results, tmp_path):
     before = (tmp_path / "take.gif").read_bytes()
     for options in ({"start": 13}, {"speed": 0.01}, {"seconds": 0}):
         with pytest.raises(ValueError, match="start|speed"):
-            viewer.save_gif(tmp_path / "take.gif", **options)
+            viewer.save_gif(tmp_path / "take.gif", overwrite=True, **options)
     assert (tmp_path / "take.gif").read_bytes() == before
+
+
+@pytest.mark.parametrize("suffix", ["html", "gif", "png", "svg"])
+def test_no_page_or_picture_replaces_a_file_unasked(results, tmp_path, suffix):
+    viewer, path = viz.show(results), tmp_path / f"index.{suffix}"
+    save = {
+        "html": viewer.save_html,
+        "gif": partial(viewer.save_gif, seconds=0.1),
+        "png": viewer.save_image,
+        "svg": viz.error_by_horizon(results).save,
+    }[suffix]
+    path.write_text("mine")
+    with pytest.raises(ValueError, match="already exists.*overwrite=True"):
+        save(path)
+    assert path.read_text() == "mine"
+    assert save(path, overwrite=True).stat().st_size > 1000
+
+
+def test_a_still_takes_the_camera_and_the_theme(results):
+    viewer = viz.show(results)
+    home = viewer.image()
+    assert (home.getpixel((1, 1)), viewer.image("dark").getpixel((1, 1))) == ((255, 255, 255), (22, 25, 31))
+    viewer.camera = (1, 0.2, 1.5)
+    assert viewer.image() != home
+    with pytest.raises(ValueError, match="'light' or 'dark'"):
+        viewer.image("blue")
+    with pytest.raises(ValueError, match="zoom above 0"):
+        viewer.camera = (0, 0, 0)
+
+
+def test_a_stills_legend_has_the_means_and_tells_long_paths_apart(results):
+    paths = [f"/a/very/long/way/to/the/runs/{name}/model.safetensors" for name in ("first", "second")]
+    scene = viz.show(dict(zip(paths, results.values(), strict=True))).scene
+    entries = [(label, mean) for label, _, _, mean in legend_entries(scene, View(49, 10))]
+    first, second = (f"mean {result.mpjpe(400):.0f} mm" for result in results.values())
+    assert entries == [("truth", ""), ("first", first), ("second", second), ("last pose seen", "")]
+
+
+def test_escape_codes_in_a_label_are_printed_as_text(results):
+    odd = {"a\x1b[2J": results["frozen"]}
+    for shown in (viz.show(odd), viz.error_along_stream(odd), viz.plotly_errors(odd)):
+        assert r"a\x1b[2J" in repr(shown)

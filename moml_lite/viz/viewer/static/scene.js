@@ -1,30 +1,33 @@
-// The data behind a viewer, as scene.py sends it. The scripts in this folder are joined into one module by page.py.
+// The data behind a viewer, as tracks.py sends it. The scripts in this folder are joined into one module by page.py.
 
 const clamp = (value, low, high) => Math.min(high, Math.max(low, value));
 const milliseconds = (frames, fps) => `${Math.round((1000 * frames) / fps)} ms`;
 
-/** Numbers arrive as a binary buffer from a kernel, and as base64 in a saved page. */
-function floats(data) {
-  if (typeof data !== "string") {
-    return new Float32Array(data.buffer.slice(data.byteOffset, data.byteOffset + data.byteLength));
-  }
-  const text = atob(data);
-  const bytes = new Uint8Array(text.length);
-  for (let i = 0; i < text.length; i++) bytes[i] = text.charCodeAt(i);
-  return new Float32Array(bytes.buffer);
+/** Every binary buffer in a message as a Float32Array. A saved page has unpacked its own already. */
+function withFloats(sent) {
+  if (sent instanceof Float32Array || sent === null || typeof sent !== "object") return sent;
+  if (ArrayBuffer.isView(sent)) return new Float32Array(sent.buffer.slice(sent.byteOffset, sent.byteOffset + sent.byteLength));
+  if (Array.isArray(sent)) return sent.map(withFloats);
+  return Object.fromEntries(Object.entries(sent).map(([name, value]) => [name, withFloats(value)]));
 }
 
-function readScene(sent) {
-  const decode = (track) => ({
-    ...track,
-    ...Object.fromEntries(Object.entries(track.arrays).map(([name, data]) => [name, floats(data)])),
-  });
-  return { ...sent, clips: sent.clips.map(decode), forecasts: sent.forecasts.map(decode) };
-}
+const inRoom = (scene) => ({ ...scene, ...scene.room, forecasts: scene.forecasts.map((track) => ({ ...track, ...track.room })) });
 
 const poseOf = (track, index) => track.poses.subarray(index * track.names.length * 3, (index + 1) * track.names.length * 3);
+const jointOf = (pose, joint) => pose.subarray(3 * joint, 3 * joint + 3);
 const targetFrame = (forecast, task, horizon) => forecast.newest[task] + forecast.latency[task] + horizon;
 const errorOf = (forecast, task, horizon) => forecast.errors[task * forecast.steps + horizon - 1];
+
+/** A predicted pose where it is drawn, as Forecast.placed gives it. */
+function placed(forecast, task, horizon) {
+  const index = task * forecast.steps + horizon - 1;
+  const [pose, path] = [poseOf(forecast, index), jointOf(forecast.path, index)];
+  const [cos, sin] = [Math.cos(forecast.heading[index]), Math.sin(forecast.heading[index])];
+  return pose.map((value, i) => {
+    const turned = i % 3 === 1 ? value : i % 3 === 0 ? cos * value + sin * pose[i + 2] : cos * value - sin * pose[i - 2];
+    return turned + path[i % 3] + (forecast.offsets?.[index * pose.length + i] ?? 0);
+  });
+}
 
 /** A clip's own frame at a frame of the scene: clips may differ in frame rate and length. */
 function clipFrame(scene, clip, frame) {
@@ -49,7 +52,7 @@ function meanError(forecast, horizon) {
   let count = 0;
   for (let task = 0; task < forecast.newest.length; task++) {
     const error = errorOf(forecast, task, horizon);
-    if (Number.isFinite(error)) [sum, count] = [sum + error, count + 1];
+    if (!Number.isNaN(error)) [sum, count] = [sum + error, count + 1];
   }
   return sum / count;
 }

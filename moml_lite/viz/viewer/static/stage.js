@@ -1,13 +1,13 @@
 // The 3D view: a camera, a floor and skeletons, painted back to front on a 2D canvas.
 
-const CAMERA_DISTANCE = 6; // in units of the scene's reach; still.py uses the same camera
-const homeCamera = (scene) => ({ yaw: scene.yaw, pitch: scene.pitch, zoom: 1 });
+const CAMERA_DISTANCE = 6; // in units of the scene's reach; still_stage.py uses the same camera
 
 /** A function from a point in mm to [x, y, depth, pixels per mm] in a panel. */
-function projector(camera, focus, reach, box) {
-  const [cosYaw, sinYaw] = [Math.cos(camera.yaw), Math.sin(camera.yaw)];
-  const [cosPitch, sinPitch] = [Math.cos(camera.pitch), Math.sin(camera.pitch)];
-  const scale = (camera.zoom * Math.min(0.44 * box.height, 0.62 * box.width)) / reach;
+function projector(scene, [turn, tilt, zoom], focus, box) {
+  const { reach } = scene;
+  const [cosYaw, sinYaw] = [Math.cos(scene.yaw + turn), Math.sin(scene.yaw + turn)];
+  const [cosPitch, sinPitch] = [Math.cos(scene.pitch + tilt), Math.sin(scene.pitch + tilt)];
+  const scale = (scene.zoom * zoom * Math.min(0.44 * box.height, 0.62 * box.width)) / reach;
   const distance = CAMERA_DISTANCE * reach;
   return (x, y, z) => {
     [x, y, z] = [x - focus[0], y - focus[1], z - focus[2]];
@@ -52,16 +52,51 @@ function drawFloor(context, project, scene, focus, theme) {
   context.globalAlpha = 1;
 }
 
-/** A whole skeleton as one translucent stroke: a shadow, or the last pose seen. */
-function drawFaint(context, track, points, color, width, alpha) {
+/** Linked points as one translucent stroke: a shadow, the last pose seen, or a path. */
+function drawFaint(context, links, points, color, width, alpha) {
   Object.assign(context, { strokeStyle: color, lineWidth: width, globalAlpha: alpha });
   context.beginPath();
-  for (const [parent, child] of track.bones) {
+  for (const [parent, child] of links) {
     if (!drawable(points[parent]) || !drawable(points[child])) continue;
     context.moveTo(points[parent][0], points[parent][1]);
     context.lineTo(points[child][0], points[child][1]);
   }
   context.stroke();
+  context.globalAlpha = 1;
+}
+
+/** A pelvis's path on the floor, and a plumb line from where it is now. The truth's is paler where it is yet to go. */
+function drawTrail(context, project, { track, points, pose, path }, { scene, frame, theme }) {
+  const color = colorOf(track, theme);
+  const below = ([x, , z]) => project(x, scene.floor, z);
+  const span = Math.round(TRAIL_SECONDS * scene.fps);
+  const between = (first, last) =>
+    Array.from({ length: last - first + 1 }, (_, i) => jointOf(poseOf(track, first + i), track.root));
+  const trails = path
+    ? [[path, 1, 3]]
+    : [[between(frame, Math.min(track.length - 1, frame + span)), 0.3, 1.5], [between(Math.max(0, frame - span), frame), 0.7, 2]];
+  for (const [places, alpha, width] of trails) {
+    const links = places.slice(1).map((_, i) => [i, i + 1]);
+    drawFaint(context, links, places.map(below), color, width, alpha);
+  }
+  const foot = below(jointOf(pose, track.root));
+  drawFaint(context, [[0, 1]], [points[track.root], foot], color, 1, 0.4);
+  disc(context, foot[0], foot[1], 3.5, color);
+}
+
+/** A ball round each joint, all as one translucent patch. */
+function drawMargins(context, { track, points, margins }) {
+  const balls = new Path2D();
+  points.forEach(([x, y, , size], joint) => {
+    const radius = margins[joint] * size;
+    if (!(radius >= 0 && radius < 1e5)) return;
+    balls.moveTo(x + radius, y);
+    balls.arc(x, y, radius, 0, 2 * Math.PI);
+  });
+  Object.assign(context, { fillStyle: track.color, strokeStyle: track.color, lineWidth: 1, globalAlpha: 0.12 });
+  context.fill(balls);
+  context.globalAlpha = 0.3;
+  context.stroke(balls);
   context.globalAlpha = 1;
 }
 
@@ -83,7 +118,7 @@ function drawSkeleton(context, { track, points, girth }, theme) {
   const joined = new Set(track.bones.filter((bone) => bone.every((joint) => drawable(points[joint]))).flat());
   points.forEach((point, joint) => {
     if (!drawable(point) || (joint !== track.head && joined.has(joint))) return;
-    const radius = girth * point[3] * (joint === track.head ? 1.45 : 0.6);
+    const radius = (girth * point[3] * (joint === track.head ? HEAD : LONE_JOINT)) / 2;
     parts.push([point[2], () => disc(context, point[0], point[1], radius, color)]);
   });
   for (const [, paint] of parts.sort((a, b) => a[0] - b[0])) paint();
@@ -100,41 +135,47 @@ function drawSideLetters(context, { track, points }, theme) {
 }
 
 /** One panel: `figures` are {track, pose}, the first of them solid and thick where it is the truth. */
-function drawPanel(context, box, panel, { scene, camera, theme }) {
-  const project = projector(camera, panel.focus, scene.reach, box);
-  const girth = 0.052 * scene.reach;
+function drawPanel(context, box, panel, view) {
+  const { scene, theme } = view;
+  const project = projector(scene, view.camera, panel.focus, box);
+  const girth = LIMB * scene.reach;
   const pixels = girth * project(...panel.focus)[3];
-  const figures = panel.figures.map(({ track, pose }) => ({
-    track,
-    pose,
-    points: projectPose(project, pose),
-    girth: track.truth || panel.figures.length === 1 ? girth : 0.66 * girth,
+  const figures = panel.figures.map((figure) => ({
+    ...figure,
+    points: projectPose(project, figure.pose),
+    girth: figure.track.truth || panel.figures.length === 1 ? girth : THIN * girth,
   }));
   context.save();
   context.beginPath();
   context.rect(box.x, box.y, box.width, box.height);
   context.clip();
   drawFloor(context, project, scene, panel.focus, theme);
-  for (const { track, pose } of figures.slice(0, 1)) {
-    drawFaint(context, track, projectPose(project, pose, scene.floor), theme.muted, pixels, 0.22);
+  for (const figure of scene.trails ? figures : []) drawTrail(context, project, figure, view);
+  for (const { track, pose } of scene.trails ? [] : figures.slice(0, 1)) {
+    drawFaint(context, track.bones, projectPose(project, pose, scene.floor), theme.muted, pixels, 0.22);
   }
   if (panel.seen) {
-    drawFaint(context, panel.seen.track, projectPose(project, panel.seen.pose), theme.muted, 0.6 * pixels, 0.25);
+    drawFaint(context, panel.seen.track.bones, projectPose(project, panel.seen.pose), theme.muted, 0.6 * pixels, 0.25);
   }
+  for (const figure of figures) if (figure.margins) drawMargins(context, figure);
   for (const figure of figures) drawSkeleton(context, figure, theme);
   if (figures.length) drawSideLetters(context, figures[0], theme);
   if (panel.title) {
     disc(context, box.x + 16, box.y + 16, 4, colorOf(panel.title, theme));
-    write(context, panel.title.label, box.x + 26, box.y + 16.5, theme.ink, "left", "600 14px");
+    const font = box.width < 220 ? "600 12px" : "600 14px";
+    write(context, fitted(context, panel.title.short_label, box.width - 32, font), box.x + 26, box.y + 16.5, theme.ink, "left", font);
   }
-  if (panel.message) write(context, panel.message, box.x + box.width / 2, box.y + box.height - 14, theme.muted, "center", "12px");
+  if (panel.message) {
+    const [x, y, align] = panel.title ? [12, 34, "left"] : [box.width - 14, 20, "right"];
+    write(context, panel.message, box.x + x, box.y + y, theme.muted, align, box.width < 220 ? "10px" : "12px");
+  }
   context.restore();
   return figures;
 }
 
 /** What each panel holds at this frame. */
 function panelsOf({ scene, frame, places, hidden, sideBySide }) {
-  const shown = (track) => !hidden.includes(track.label);
+  const shown = ({ label }) => !hidden.includes(label);
   const clips = scene.clips.map((track) => {
     const index = clipFrame(scene, track, frame);
     return { track, pose: poseOf(track, index), focus: track.focus.subarray(3 * index, 3 * index + 3) };
@@ -150,18 +191,20 @@ function panelsOf({ scene, frame, places, hidden, sideBySide }) {
     const made = forecasts.filter((track) => places.get(track).covers);
     const predicted = made.map((track) => {
       const { task, horizon } = places.get(track);
-      return { track, pose: poseOf(track, task * track.steps + horizon - 1) };
+      const poses = [poseOf(clips[0].track, track.newest[task])];
+      for (let step = 1; step <= track.steps; step++) poses.push(placed(track, task, step));
+      const [index, joints] = [task * track.steps + horizon - 1, track.names.length];
+      const margins = !hidden.includes(MARGIN) && track.margins?.subarray(index * joints, (index + 1) * joints);
+      return { track, pose: poses[horizon], path: poses.map((pose) => jointOf(pose, track.root)), margins };
     });
     const newest = made[0]?.newest[places.get(made[0]).task];
-    const seen = made.length && shown(LAST_SEEN) && { track: clips[0].track, pose: poseOf(clips[0].track, newest) };
+    const seen = made.length && !hidden.includes(LAST_SEEN) && { track: clips[0].track, pose: poseOf(clips[0].track, newest) };
     return { focus, figures: [...visible, ...predicted], seen, message: lost(clips) };
   };
   const forecasts = scene.forecasts.filter(shown);
   if (!sideBySide || !forecasts.length) return [panel(forecasts)];
   return forecasts.map((track) => ({ ...panel([track]), title: track }));
 }
-
-const LAST_SEEN = { label: "last pose seen" };
 
 function drawStage(canvas, view) {
   const context = freshContext(canvas);

@@ -1,10 +1,6 @@
 // What the stage and the timeline share: elements, sharp canvases, dragging and the page's theme.
 
 const FONT = 'system-ui, -apple-system, "Segoe UI", Roboto, "Helvetica Neue", Arial, sans-serif';
-const THEMES = {
-  light: { name: "light", paper: "#ffffff", ink: "#1f2733", muted: "#626c7a", rule: "#dde2e9", body: "#465162", accent: "#6f5bd6" },
-  dark: { name: "dark", paper: "#16191f", ink: "#e8ecf2", muted: "#9aa4b2", rule: "#333a46", body: "#c5cdd9", accent: "#a394f5" },
-};
 
 /** Children that are strings become text nodes, so users' text is never read as markup. */
 function element(tag, className, attributes = {}, ...children) {
@@ -34,6 +30,16 @@ function freshContext(canvas, width = canvas.clientWidth, height = canvas.client
 function write(context, text, x, y, color, align = "left", font = "11px") {
   Object.assign(context, { font: `${font} ${FONT}`, fillStyle: color, textAlign: align });
   context.fillText(text, x, y);
+}
+
+/** The text, less as much of its middle as it takes to fit. */
+function fitted(context, text, width, font) {
+  context.font = `${font} ${FONT}`;
+  let shown = text;
+  for (let keep = Math.min(text.length >> 1, 60); keep && context.measureText(shown).width > width; keep--) {
+    shown = `${text.slice(0, keep)}…${text.slice(-keep)}`;
+  }
+  return shown;
 }
 
 function line(context, x0, y0, x1, y1, color, width) {

@@ -113,7 +113,7 @@ class Timeline {
     const { scene, theme } = view;
     const context = freshContext(this.backdrop, width, height);
     this.curves = Timeline.curves(view);
-    const peak = (values) => values.reduce((most, value) => (value > most ? value : most), 0);
+    const peak = (values) => values.reduce((most, value) => (value > most && value < Infinity ? value : most), 0);
     this.highest = 1.05 * (peak(this.curves.map(({ values }) => peak(values))) || 1);
 
     const rise = niceStep(this.highest, 4);

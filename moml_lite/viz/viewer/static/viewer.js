@@ -12,6 +12,8 @@ class Viewer {
     this.load();
     this.handlers = {
       "change:_scene": () => this.load(),
+      "change:room": () => this.chooseView(),
+      "change:camera": () => this.redraw(),
       "change:frame": () => this.follow(),
       "change:horizon": () => this.follow(),
       "change:_marks": () => this.loadMarks(),
@@ -40,6 +42,9 @@ class Viewer {
     this.overlaid = button("", "Overlaid", "Overlaid", () => this.send({ side_by_side: false }));
     this.apart = button("", "Side by side", "Side by side", () => this.send({ side_by_side: true }));
     this.layouts = element("div", "moml-switch", {}, this.overlaid, this.apart);
+    this.onPelvis = button("", "Pose: errors around the pelvis", "Pose", () => this.send({ room: false }));
+    this.room = button("", "Room: errors in the room", "Room", () => this.send({ room: true }));
+    this.views = element("div", "moml-switch moml-views", {}, this.onPelvis, this.room);
     this.stage = element("canvas", "moml-stage", { role: "img" });
     this.headline = element("b");
     this.detail = element("span");
@@ -66,7 +71,7 @@ class Viewer {
     const attributes = { tabindex: 0, role: "group", "aria-description": KEYS, "data-lm-suppress-shortcuts": "true" };
     this.root = element("div", "moml-viewer", attributes,
       element("div", "moml-top", {}, this.legend, this.layouts),
-      element("div", "moml-scene", {}, this.stage, this.status, camera,
+      element("div", "moml-scene", {}, this.status, this.stage, this.views, camera,
         element("div", "moml-hint", { title: KEYS }, "Drag to turn · left limbs solid, right hollow")),
       this.transport, this.chart, this.note);
   }
@@ -120,7 +125,7 @@ class Viewer {
       "=": () => zoom(1.25),
       "-": () => zoom(1 / 1.25),
       0: () => this.resetView(),
-    }[event.key];
+    }[event.key.length === 1 ? event.key.toLowerCase() : event.key];
     if (!action) return;
     event.preventDefault();
     event.stopPropagation();
@@ -130,9 +135,9 @@ class Viewer {
   /** Take new data, keeping the camera, the position and playback. */
   load() {
     const before = this.scene;
-    const scene = (this.scene = readScene(this.model.get("_scene")));
-    this.lead = scene.forecasts[0];
-    this.camera ??= homeCamera(scene);
+    this.sent = withFloats(this.model.get("_scene"));
+    this.chooseView();
+    const { scene } = this;
     if (before?.frames !== scene.frames) this.timeline.zoomed = null;
     [this.frame, this.horizon] = [clamp(this.model.get("frame"), 0, scene.frames - 1), this.model.get("horizon")];
 
@@ -140,15 +145,12 @@ class Viewer {
     const plotted = this.plotted.length === steps ? +this.plotted.value : steps;
     const option = (_, i) => new Option(milliseconds(i + 1, scene.fps), i + 1, false, i + 1 === plotted);
     this.plotted.replaceChildren(...Array.from({ length: steps }, option));
-    this.heading.replaceChildren(...(this.lead ? ["Error in mm at ", this.plotted] : ["Mean joint speed in mm/s"]));
     setText(this.advice, this.lead ? "Drag along the chart, or click a spike" : "Drag along the chart");
-    setText(this.note, scene.note);
     this.root.setAttribute("aria-label", scene.alt);
     this.stage.setAttribute("aria-label", scene.alt);
     this.stage.style.height = `${scene.height}px`;
     this.timeline.canvas.setAttribute("aria-valuemax", (this.slider.max = scene.frames - 1));
-    this.strip.build(scene.forecasts);
-    this.buildLegend();
+    this.views.hidden = !scene.room.trails;
     this.layouts.hidden = (scene.forecasts.length || scene.clips.length) < 2;
     this.transport.hidden = scene.frames < 2;
     this.chart.hidden = !scene.timeline;
@@ -157,17 +159,30 @@ class Viewer {
     this.loadMarks();
   }
 
+  /** Around the pelvis, or in the room. */
+  chooseView() {
+    const scene = (this.scene = this.model.get("room") ? inRoom(this.sent) : this.sent);
+    this.lead = scene.forecasts[0];
+    const measured = `Error ${scene.trails ? "in the room " : ""}in mm at `;
+    this.heading.replaceChildren(...(this.lead ? [measured, this.plotted] : ["Mean joint speed in mm/s"]));
+    setText(this.note, scene.note);
+    this.strip.build(scene.forecasts);
+    this.buildLegend();
+    this.redraw();
+  }
+
   loadMarks() {
-    const sent = this.model.get("_marks");
-    this.marks = sent.weights ? floats(sent.weights) : null;
+    this.marks = withFloats(this.model.get("_marks")).weights ?? null;
     this.redraw();
   }
 
   buildLegend() {
-    this.chips = [...this.scene.clips, ...this.scene.forecasts, ...(this.lead ? [LAST_SEEN] : [])].map((track) => {
+    const { clips, forecasts } = this.scene;
+    const extras = [this.lead && LAST_SEEN, forecasts.some((track) => track.margins) && MARGIN].filter(Boolean);
+    this.chips = [...clips, ...forecasts, ...extras.map((label) => ({ label, short_label: label }))].map((track) => {
       const [swatch, now, mean] = [element("i"), element("b"), element("small")];
       const attributes = { type: "button", title: `Show or hide ${track.label}` };
-      const node = element("button", "moml-chip", attributes, swatch, element("span", "", {}, track.label));
+      const node = element("button", "moml-chip", attributes, swatch, element("span", "", {}, track.short_label));
       if (track.errors) node.append(now, mean);
       node.addEventListener("click", () => {
         const hidden = this.model.get("hidden");
@@ -226,10 +241,10 @@ class Viewer {
     this.goTo(frame, horizon);
   }
 
-  turn(yaw, pitch, zoom) {
-    const camera = this.camera;
-    this.camera = { yaw: camera.yaw + yaw, pitch: clamp(camera.pitch + pitch, -0.1, 1.5), zoom: clamp(camera.zoom * zoom, 0.3, 6) };
-    this.redraw();
+  turn(yaw, pitch, factor) {
+    const [turn, tilt, zoom] = this.model.get("camera");
+    const home = this.scene.pitch;
+    this.send({ camera: [turn + yaw, clamp(tilt + pitch, -0.1 - home, 1.5 - home), clamp(zoom * factor, 0.3, 6)] });
   }
 
   zoomTimeline(factor, around) {
@@ -238,9 +253,8 @@ class Viewer {
   }
 
   resetView() {
-    this.camera = homeCamera(this.scene);
     this.timeline.zoomed = null;
-    this.redraw();
+    this.send({ camera: [0, 0, 1] });
   }
 
   play(playing) {
@@ -284,7 +298,7 @@ class Viewer {
       scene, frame, lead, places,
       place: places.get(lead),
       theme: pageTheme(),
-      camera: this.camera,
+      camera: model.get("camera"),
       pointer: this.pointer,
       marks: this.marks,
       plotted: +this.plotted.value,
@@ -303,10 +317,10 @@ class Viewer {
   }
 
   drawWords({ scene, frame, lead, place, places, theme, hidden, plotted, sideBySide }) {
-    const millimetres = (error) => (Number.isFinite(error) ? `${Math.round(error)} mm` : "–");
+    const millimetres = (error) => (Number.isNaN(error) ? "–" : `${error === Infinity ? "∞" : Math.round(error)} mm`);
     for (const { track, node, swatch, now, mean } of this.chips) {
       node.setAttribute("aria-pressed", !hidden.includes(track.label));
-      swatch.style.setProperty("--moml-color", track === LAST_SEEN ? mix(theme.paper, theme.muted, 0.35) : colorOf(track, theme));
+      swatch.style.setProperty("--moml-color", colorOf(track, theme) ?? mix(theme.paper, theme.muted, 0.35));
       if (!track.errors) continue;
       const { task, horizon, covers } = places.get(track);
       setText(now, millimetres(covers ? errorOf(track, task, horizon) : NaN));
@@ -314,6 +328,8 @@ class Viewer {
       now.title = "Error of the pose on show";
       mean.title = `Mean error at ${milliseconds(plotted, scene.fps)} over the whole take`;
     }
+    this.onPelvis.setAttribute("aria-pressed", !scene.trails);
+    this.room.setAttribute("aria-pressed", scene.trails);
     this.overlaid.setAttribute("aria-pressed", !sideBySide);
     this.apart.setAttribute("aria-pressed", sideBySide);
     setText(this.clock, `${(frame / scene.fps).toFixed(2)} s · frame ${frame}`);
