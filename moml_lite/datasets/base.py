@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from moml_lite.motion import Body, Motion, Skeleton
-from moml_lite.motion.simulated_tracker import in_the_room
+from moml_lite.motion.body import in_the_room
 
 SPLITS = ("train", "validation", "test")
 PROTOCOL_SECONDS = 0.4

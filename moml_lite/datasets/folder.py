@@ -17,8 +17,8 @@ from moml_lite.motion import BODY, Body, Motion, Skeleton, prepare, read_motion
 from moml_lite.motion.io import SUFFIXES, NoTakeError, holds_a_take
 from moml_lite.motion.io.people import Person
 from moml_lite.motion.motion import checked_fps
-from moml_lite.motion.rigs.calibration import centre_and_hips
 from moml_lite.motion.rigs.joint_map import map_joints
+from moml_lite.motion.rigs.matching import centre_and_hips
 from moml_lite.motion.rigs.placement import Joints
 
 

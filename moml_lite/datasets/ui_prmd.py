@@ -75,5 +75,4 @@ def _load(files: Files, split: str) -> Iterator[Take]:
     for (person, name), own in sorted(takes.items()):
         key = " ".join([code, *(row["sha256"] for row in own)])
         source = partial(_read, name, key, [paths[row["file"]] for row in own])
-        locked_on = 2 * KINECT_FPS if name == "m03_s06" else 0  # its first frames have no person's proportions
-        yield Take(name, person, retarget(source()[locked_on:], fps=FPS), source)
+        yield Take(name, person, retarget(source(), fps=FPS), source)

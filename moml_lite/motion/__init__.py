@@ -9,6 +9,7 @@ from moml_lite.motion.report import Report
 from moml_lite.motion.rigs.calibration import RetargetWarning
 from moml_lite.motion.rigs.keypoints import KEYPOINT_SETS
 from moml_lite.motion.rigs.live import LiveRetargeter
+from moml_lite.motion.rigs.live_person import FloorFrame
 from moml_lite.motion.rigs.placement import to_motion
 from moml_lite.motion.rigs.retargeting import prepare, retarget
 from moml_lite.motion.samples import sample, sample_path
@@ -19,6 +20,7 @@ __all__ = [
     "BODY",
     "KEYPOINT_SETS",
     "Body",
+    "FloorFrame",
     "FrameRateWarning",
     "LiveRetargeter",
     "Motion",

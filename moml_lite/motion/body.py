@@ -7,9 +7,11 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from moml_lite.motion.lost_joints import Carrier, is_lost
 from moml_lite.motion.motion import Motion
 from moml_lite.motion.report import Report
 from moml_lite.motion.saved_format import Description
+from moml_lite.motion.travel import HISTORY, travelled, velocity
 
 
 def turn(poses: np.ndarray, angle: np.ndarray) -> np.ndarray:
@@ -26,15 +28,33 @@ def centre_and_face(
 
     (frames, joints, 3) -> poses (frames, joints, 3), path (frames, 3) and heading (frames,) in radians, such that
     positions = turn(poses, heading) + path. The body then faces +z. With `hips=None` nothing is turned.
+    A root or hip that is lost is carried along with the other joints from where it was last seen, so only it is NaN.
     """
-    path = positions[:, root].copy()
-    heading = np.zeros(len(positions))
-    if hips is not None:
-        across = positions[:, hips[0]] - positions[:, hips[1]]
-        heading = np.arctan2(-across[:, 2], across[:, 0])
+    placed = positions
+    if is_lost(positions[:, [root, *(hips or ())]]).any():
+        placed = Carrier(place_weights(positions.shape[1], root, hips))(positions)
+    path, heading = placed[:, root].copy(), heading_of(placed, hips)
     poses = turn(positions - path[:, None], -heading)
-    poses[np.isnan(poses).any(axis=-1)] = np.nan
+    poses[is_lost(poses)] = np.nan
     return poses, path, heading
+
+
+def heading_of(poses: np.ndarray, hips: tuple[int, int] | None) -> np.ndarray:
+    """(..., joints, 3) -> (...) radians: the turn about Y from +x to left hip minus right hip. 0 with no hips."""
+    if hips is None:
+        return np.zeros(poses.shape[:-2])
+    across = poses[..., hips[0], :] - poses[..., hips[1], :]
+    return np.arctan2(-across[..., 2], across[..., 0])
+
+
+def place_weights(joints: int, root: int, hips: tuple[int, int] | None) -> np.ndarray:
+    """(joints,): how well each joint of any skeleton shows its place and heading. The others count only a little."""
+    return np.where(np.isin(np.arange(joints), [root, *(hips or ())]), 1.0, 0.01)
+
+
+def picked_breaks(stretch: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """From the count of breaks so far, interpolated at new frames: those that straddle a break, and the new breaks."""
+    return stretch % 1 > 0, np.diff(np.floor(stretch), prepend=np.floor(stretch[:1])) != 0
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -70,11 +90,11 @@ class Body(Motion):
             return self.positions
         return turn(self.positions, self.heading) + self.path[:, None]
 
-    def to_world(self, poses: ArrayLike, newest: ArrayLike, ahead: ArrayLike) -> np.ndarray:
+    def to_world(self, poses: ArrayLike, newest: ArrayLike, ahead: ArrayLike, *, travel: bool = True) -> np.ndarray:
         """Place (..., joints, 3) poses, predicted `ahead` frames after frame `newest`, on the floor (mm, Y up).
 
-        The models do not predict the root's path. It is carried on at its last velocity, and the heading is held.
-        Nothing after `newest` is used. `newest` and `ahead` broadcast over `...`.
+        For models that do not predict the root's path. It is carried on at `travel.velocity`, or with `travel=False`
+        not at all, and the heading is held. Nothing after `newest` is used. `newest` and `ahead` broadcast over `...`.
         """
         poses, newest = np.asarray(poses, dtype=np.float64), np.asarray(newest)
         if newest.dtype.kind not in "iu" or ((newest < 0) | (newest >= len(self))).any():
@@ -83,17 +103,18 @@ class Body(Motion):
             return poses
         last_tracked = self._last_tracked()
         last = last_tracked[newest]
-        before = last_tracked[np.maximum(last - 1, 0)]
-        velocity = np.nan_to_num(self.path[last] - self.path[before]) / np.maximum(last - before, 1)[..., None]
-        root = self.path[last] + velocity * (newest - last + np.asarray(ahead))[..., None]
+        speed = _velocity_at(last, self.path, last_tracked, self.breaks) if travel else np.zeros(3)
+        root = self.path[last] + travelled(speed, newest - last, ahead, self.fps)
         return turn(poses, self.heading[last]) + root[..., None, :]
 
-    def to_source(self, poses: ArrayLike, newest: ArrayLike, ahead: ArrayLike) -> np.ndarray:
+    def to_source(self, poses: ArrayLike, newest: ArrayLike, ahead: ArrayLike, *, travel: bool = True) -> np.ndarray:
         """As `to_world`, but in the file's own axes and unit, with joints that retargeting moved put back."""
-        world = self.to_world(poses, newest, ahead)
-        if self.shifts is not None:
-            world = world + self.shifts[self._last_tracked()[np.asarray(newest)]]
-        return self.source.to_file(world)
+        return self.from_floor(self.to_world(poses, newest, ahead, travel=travel), newest)
+
+    def from_floor(self, poses: ArrayLike, newest: ArrayLike) -> np.ndarray:
+        """(..., joints, 3) on the floor -> the file's axes and unit, with joints put back as in frame `newest`."""
+        shifts = 0 if self.shifts is None else self.shifts[self._last_tracked()[np.asarray(newest)]]
+        return self.source.to_file(np.asarray(poses, dtype=np.float64) + shifts)
 
     def _last_tracked(self) -> np.ndarray:
         """(frames,): for each frame, the latest one up to it whose place on the floor is known."""
@@ -110,16 +131,35 @@ class Body(Motion):
         return replace(description, report=self.report, arrays=tuple(arrays)), arrays
 
     def _rearranged(self, pick: Callable[[np.ndarray], np.ndarray], fps: float) -> Self:
-        positions, stretch = pick(self.positions), pick(np.cumsum(self.breaks))
-        if (straddles := stretch % 1 > 0).any():  # a blend of the two sides of a break is no pose
+        positions, (straddles, breaks) = pick(self.positions), picked_breaks(pick(np.cumsum(self.breaks)))
+        if straddles.any():  # a blend of the two sides of a break is no pose
             positions = np.where(straddles[:, None, None], np.nan, positions)
         return replace(
             self,
             positions=positions,
             fps=fps,
-            breaks=np.diff(np.floor(stretch), prepend=np.floor(stretch[:1])) != 0,
+            breaks=breaks,
             path=None if self.path is None else pick(self.path),
             # As a unit vector, so that it interpolates across ±π.
             heading=None if self.heading is None else np.angle(pick(np.exp(1j * self.heading))),
             shifts=None if self.shifts is None else pick(self.shifts),
         )
+
+
+def in_the_room(motion: Motion) -> Motion:
+    """A plain Motion as it is; a Body put back where it was."""
+    if not isinstance(motion, Motion):
+        raise ValueError(f"Expected a Motion, not {type(motion).__name__}. Make one with read_motion or Motion.")
+    if not isinstance(motion, Body):
+        return motion
+    return Motion(motion.world, motion.fps, motion.skeleton, motion.name, source=replace(motion.source, joints=None))
+
+
+def _velocity_at(last: np.ndarray, path: np.ndarray, last_tracked: np.ndarray, breaks: np.ndarray) -> np.ndarray:
+    """(..., 3) at the tracked frames `last` (...), from the tracked frames up to each since the last break."""
+    tracked, stretch = np.unique(last_tracked), np.cumsum(breaks)
+    wanted, back = np.unique(last, return_inverse=True)
+    rows = np.searchsorted(tracked, wanted)[:, None] + np.arange(1 - HISTORY, 1)
+    frames = tracked[np.maximum(rows, 0)]
+    usable = (rows >= 0) & (stretch[frames] == stretch[wanted, None]) & ~is_lost(path[frames])
+    return velocity(np.where(usable, frames, np.nan), np.where(usable[..., None], path[frames], np.nan))[back]

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -54,17 +55,31 @@ class Source:
 
     def from_file(self, positions: np.ndarray) -> np.ndarray:
         """(..., 3) in the file's axes and unit -> mm, Y up."""
-        return _transformed(positions, self.axes, self.unit_mm)
+        return self._to_floor(positions)
 
     def to_file(self, positions: np.ndarray) -> np.ndarray:
         """(..., 3) in mm, Y up -> the file's axes and unit."""
-        return _transformed(positions, self.axes.T, 1 / self.unit_mm)
+        return self._to_file(positions)
+
+    @cached_property
+    def _to_floor(self) -> "_Transform":
+        return _Transform(self.unit_mm * self.axes)
+
+    @cached_property
+    def _to_file(self) -> "_Transform":
+        return _Transform(self.axes.T / self.unit_mm)
 
 
-def _transformed(positions: np.ndarray, axes: np.ndarray, scale: float) -> np.ndarray:
-    """scale * positions @ axes.T. Where `axes` only swaps and negates, a NaN stays in its own coordinate."""
-    if np.count_nonzero(axes) > 3:
-        return positions @ (scale * axes.T)
-    reordered = np.take(positions, abs(axes).argmax(axis=1), axis=-1)
-    reordered *= scale * axes.sum(axis=1)
-    return reordered
+class _Transform:
+    """positions @ matrix.T. Where the matrix only swaps and scales, a NaN stays in its own coordinate."""
+
+    def __init__(self, matrix: np.ndarray) -> None:
+        self._mixing = matrix.T if np.count_nonzero(matrix) > 3 else None
+        self._order, self._scales = abs(matrix).argmax(axis=1), matrix.sum(axis=1)
+
+    def __call__(self, positions: np.ndarray) -> np.ndarray:
+        if self._mixing is not None:
+            return positions @ self._mixing
+        reordered = np.take(positions, self._order, axis=-1)
+        reordered *= self._scales
+        return reordered

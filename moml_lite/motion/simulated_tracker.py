@@ -8,7 +8,7 @@ from typing import Self
 
 import numpy as np
 
-from moml_lite.motion.body import Body
+from moml_lite.motion.body import in_the_room
 from moml_lite.motion.motion import Motion, checked_fps, interpolate, sample_points
 
 
@@ -33,15 +33,6 @@ class SimulatedTracker(Motion):
     def _rearranged(self, pick: Callable[[np.ndarray], np.ndarray], fps: float) -> Self:
         poses, truth = pick(self.positions), self.truth._rearranged(pick, fps)
         return replace(self, positions=poses, fps=fps, times=np.arange(len(poses)) / fps, poses=poses, truth=truth)
-
-
-def in_the_room(motion: Motion) -> Motion:
-    """A plain Motion as it is; a Body put back where it was."""
-    if not isinstance(motion, Motion):
-        raise ValueError(f"Expected a Motion, not {type(motion).__name__}. Make one with read_motion or Motion.")
-    if not isinstance(motion, Body):
-        return motion
-    return Motion(motion.world, motion.fps, motion.skeleton, motion.name, source=replace(motion.source, joints=None))
 
 
 def simulate_tracker(

@@ -15,14 +15,14 @@ _LONG_NAMES = {
 }
 
 TYPICAL_LEG_MM = 840.0  # thigh plus shin, averaged over cmu-stream's train subjects
-HUMAN_LEG_MM = (400.0, 1250.0)
-ADULT_LEG_MM = (660.0, 1050.0)
+HUMAN_LEG_MM = (250.0, 1250.0)
+ADULT_LEG_MM = (580.0, 1050.0)  # as a depth camera measures them, which can be 15% short
 # A unit is evident if it gives legs in its range. The ranges leave no length that two units could both explain.
 _EVIDENT = {
     "mm": (450.0, 1150.0),
     "cm": (450.0, 1150.0),
     "m": (450.0, 1150.0),
-    "in": ADULT_LEG_MM,
+    "in": (660.0, 1050.0),
     "cmu": (700.0, 1000.0),
 }
 

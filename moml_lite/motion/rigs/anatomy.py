@@ -1,6 +1,7 @@
 """Measuring a body: its proportions, and whether it is a mirror image."""
 
 from collections.abc import Mapping
+from functools import cached_property
 
 import numpy as np
 
@@ -16,14 +17,29 @@ HUMAN_PROPORTIONS = {
     ("elbow", "wrist"): (0.14, 0.5),
     ("hip", "shoulder"): (0.33, 1.1),
     ("left_hip", "right_hip"): (0.06, 0.55),
-    ("left_shoulder", "right_shoulder"): (0.18, 0.8),
+    ("left_shoulder", "right_shoulder"): (0.18, 1.0),
 }
 ODD_RATIO = 1.3  # between two bones that should be about as long as each other
+CLEARLY_HANDED = 0.3  # see `handedness`
+_CLEAR_BEND = 0.35  # the sine of 20 degrees, beyond what a tracker makes of a straight knee
+_ARM_SHARE, _SHOULDERS_SHARE = 0.35, 0.44  # an upper arm, and the shoulders' width, in leg lengths
+# An adult who stands facing +z, in mm from the pelvis: the centre and the left side.
+_TYPICAL_POSE = {
+    **{"pelvis": (0, 0, 0), "neck": (0, 350, 40), "head": (0, 540, 40), "nose": (0, 540, 140), "ear": (70, 540, 40)},
+    **{"hip": (90, -100, 30), "knee": (85, -500, 60), "ankle": (80, -910, -20), "toe": (80, -940, 90)},
+    **{"shoulder": (185, 405, 40), "elbow": (215, 130, -10), "wrist": (220, -20, 80)},
+}
+
+
+def typical_joint(name: str) -> np.ndarray:
+    """(3,): where a joint such as "right_knee" is on an adult who stands. Any other is put at the neck."""
+    side, _, part = name.rpartition("_")
+    return np.multiply(_TYPICAL_POSE.get(part, _TYPICAL_POSE["neck"]), (-1.0 if side == "right" else 1.0, 1, 1))
 
 
 def length(vectors: np.ndarray) -> np.ndarray:
     """(..., 3) -> (..., 1)."""
-    return np.linalg.norm(vectors, axis=-1, keepdims=True)
+    return np.sqrt(dot(vectors, vectors))
 
 
 def direction(vectors: np.ndarray) -> np.ndarray:
@@ -33,13 +49,18 @@ def direction(vectors: np.ndarray) -> np.ndarray:
 
 def dot(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     """(..., 3), (..., 3) -> (..., 1)."""
-    return (a * b).sum(axis=-1, keepdims=True)
+    return np.vecdot(a, b)[..., None]
+
+
+def cross(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """(..., 3), (..., 3) -> (..., 3). On a single frame `np.cross` is several times slower."""
+    return a.take([1, 2, 0], -1) * b.take([2, 0, 1], -1) - a.take([2, 0, 1], -1) * b.take([1, 2, 0], -1)
 
 
 def typical(values: np.ndarray) -> float:
     """The median of the tracked values, or NaN if there are none."""
-    values = values[np.isfinite(values)]
-    return float(np.median(values)) if values.size else float("nan")
+    values = np.sort(values[np.isfinite(values)])  # on a live stream's few frames, `np.median` is much slower
+    return float(values[(values.size - 1) // 2] + values[values.size // 2]) / 2 if values.size else float("nan")
 
 
 class Landmarks(dict[str, np.ndarray]):
@@ -67,32 +88,33 @@ class Landmarks(dict[str, np.ndarray]):
         """From between the hips to between the shoulders."""
         return self.mid("shoulder") - self.mid("hip")
 
-    @property
+    def bone(self, a: str, b: str) -> float:
+        """The typical distance between two joints of a limb, averaged over the sides that are seen."""
+        return typical(np.array([self.distance(f"{side}_{a}", f"{side}_{b}") for side in SIDES]))
+
+    @cached_property
+    def measured_leg(self) -> float:
+        """Thigh plus shin: the measure of a body's size that depends least on its rig and its pose. NaN if unseen."""
+        return self.bone("hip", "knee") + self.bone("knee", "ankle")
+
+    @cached_property
     def leg(self) -> float:
-        """Thigh plus shin: the measure of a body's size that depends least on its rig and its pose."""
-        return sum(self.distance(f"{side}_knee", f"{side}_{end}") for side in SIDES for end in ("hip", "ankle")) / 2
+        """`measured_leg`, or with no legs in view what the arms and shoulders suggest."""
+        if not np.isnan(self.measured_leg):
+            return self.measured_leg
+        shoulders = self.distance("left_shoulder", "right_shoulder")
+        return typical(np.array([self.bone("shoulder", "elbow") / _ARM_SHARE, shoulders / _SHOULDERS_SHARE]))
 
     def axes(self, part: str) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Unit vectors left, up and forward, at the hips or the shoulders."""
         left = direction(self.across(part))
-        forward = direction(np.cross(left, self.torso))
-        return left, np.cross(forward, left), forward
+        forward = direction(cross(left, self.torso))
+        return left, cross(forward, left), forward
 
 
 def tracked(positions: np.ndarray, joints: JointMap) -> np.ndarray:
-    """(frames,) flags: trunk and legs are there."""
-    core = positions[:, [joints.index[name] for name in TRUNK_AND_LEGS]]
-    return np.isfinite(core).all(axis=(1, 2)) & ~_collapsed(core)
-
-
-def with_gaps(positions: np.ndarray) -> np.ndarray:
-    """Some trackers report an empty scene as all zeros. Make such frames NaN, like any other gap."""
-    empty = _collapsed(positions)
-    return np.where(empty[:, None, None], np.nan, positions) if positions.shape[1] > 1 and empty.any() else positions
-
-
-def _collapsed(positions: np.ndarray) -> np.ndarray:
-    return (positions == positions[:, :1]).all(axis=(1, 2))
+    """(..., joints, 3) -> (...) flags: both shoulders are there, which is the least that a body can be measured by."""
+    return np.isfinite(positions[..., [joints.index[f"{side}_shoulder"] for side in SIDES], :].sum(axis=(-2, -1)))
 
 
 def inhuman(body: Landmarks) -> str | None:
@@ -110,16 +132,18 @@ def inhuman(body: Landmarks) -> str | None:
     return None
 
 
-def odd_limbs(body: Landmarks) -> str | None:
-    """What suggests that a limb's joints are one place off, as when a collar bone is taken for the upper arm."""
+def odd_limbs(body: Landmarks, joints: JointMap) -> str | None:
+    """What suggests that a limb's joints are one place off, as when a collar bone is taken for the upper arm.
+
+    Sides that the rig names alike are not compared: a camera can be 50% off on a limb that it hardly sees.
+    """
     for a, b in (("hip", "knee"), ("knee", "ankle"), ("shoulder", "elbow"), ("elbow", "wrist")):
         left, right = (body.distance(f"{side}_{a}", f"{side}_{b}") for side in SIDES)
-        if max(left, right) > ODD_RATIO * min(left, right):
+        if max(left, right) > ODD_RATIO * min(left, right) and not (joints.is_paired(a) and joints.is_paired(b)):
             return f"{a} to {b} is {left:.0f} mm on the left and {right:.0f} mm on the right"
-    for side in SIDES:
-        upper, lower = (body.distance(f"{side}_elbow", f"{side}_{end}") for end in ("shoulder", "wrist"))
-        if lower > ODD_RATIO * upper:
-            return f"the {side} forearm is {lower:.0f} mm long and the upper arm only {upper:.0f} mm"
+    upper, lower = body.bone("shoulder", "elbow"), body.bone("elbow", "wrist")
+    if lower > ODD_RATIO * upper:
+        return f"a forearm is {lower:.0f} mm long and an upper arm only {upper:.0f} mm"
     return None
 
 
@@ -128,19 +152,21 @@ def knee_bend(body: Landmarks) -> np.ndarray:
     bend = np.zeros(3)
     for side in SIDES:
         hip, knee, ankle = (body[f"{side}_{part}"] for part in ("hip", "knee", "ankle"))
-        bend = bend + np.cross(direction(knee - hip), direction(ankle - knee)) / 2
+        bend = bend + cross(direction(knee - hip), direction(ankle - knee)) / 2
     return dot(bend, direction(body.across("hip")))
 
 
 def handedness(body: Landmarks) -> float:
     """Positive if knees, toes and nose point the way that left and right say is forward; negative in a mirror image."""
-    signs = [knee_bend(body)]
+    bends = knee_bend(body)
+    bends = bends[np.isfinite(bends)]
+    knees, signs = 2 * bends[abs(bends) > _CLEAR_BEND].sum() / max(len(bends), 1), []
     left, _, forward = body.axes("hip")
     for side in SIDES:
         if f"{side}_toe" in body:
             ankle = body[f"{side}_ankle"]
             foot, shin = direction(body[f"{side}_toe"] - ankle), direction(ankle - body[f"{side}_knee"])
-            signs.append(dot(np.cross(foot, shin), left) / 2)
+            signs.append(dot(cross(foot, shin), left) / 2)
     if {"nose", "left_ear", "right_ear"} <= body.keys():
         signs.append(dot(direction(body["nose"] - body.mid("ear")), forward))
-    return float(np.nansum([typical(sign) for sign in signs]))
+    return float(knees + np.nansum([typical(sign) for sign in signs]))

@@ -1,43 +1,26 @@
-"""Everything that is decided once per take, from its first frames. Offline and live retargeting share it."""
+"""The few constants of a recording: its unit, axes, tilt, sides and proportions. Files and live streams share this."""
 
 import warnings
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from moml_lite.motion.body import Body, centre_and_face
 from moml_lite.motion.file_coordinates import Source
-from moml_lite.motion.names import side_and_part
 from moml_lite.motion.report import Report
-from moml_lite.motion.rigs.anatomy import Landmarks, handedness, inhuman, knee_bend, odd_limbs, tracked
-from moml_lite.motion.rigs.first_frames import calibration_frames, leading_poses
+from moml_lite.motion.rigs.anatomy import CLEARLY_HANDED, Landmarks, handedness, inhuman, odd_limbs
 from moml_lite.motion.rigs.fitting import Fit, fit_rig
-from moml_lite.motion.rigs.joint_map import JointMap, MissingJoints, find_joints, map_joints
-from moml_lite.motion.rigs.placement import ASSUMED, settle
-from moml_lite.motion.rigs.up_axis import on_floor, stands_along, upright
-from moml_lite.motion.skeleton import BODY, Skeleton
+from moml_lite.motion.rigs.glitches import Continuity
+from moml_lite.motion.rigs.matching import Rig
+from moml_lite.motion.rigs.placement import ASSUMED, GUESSED_UP, INCHES, check_not_picture, convention_of, settle
+from moml_lite.motion.rigs.tilt import levelling
+from moml_lite.motion.rigs.up_axis import is_upright, on_floor, stands_along
 from moml_lite.motion.units import ADULT_LEG_MM, HUMAN_LEG_MM
-
-CLEAR_BEND = 0.15  # the sine of a knee bend, about 9 degrees, beyond what a straight leg shows by chance
+from moml_lite.terminal import printable
 
 
 class RetargetWarning(UserWarning):
     """A take was accepted, but something about it should be checked. The same text is in the body's report."""
-
-
-@dataclass(frozen=True)
-class Rig:
-    """What names alone say about turning poses of one skeleton into poses of `target`."""
-
-    target: Skeleton
-    body: JointMap | None  # None if it is no whole body
-    picked: list[int] | None  # the rig's joint for each of a target other than BODY
-    root: int = 0
-    hips: tuple[int, int] | None = (1, 5)
-
-    def tracked(self, positions: np.ndarray) -> np.ndarray:
-        """(frames,) flags: enough is there to calibrate on."""
-        return tracked(positions, self.body) if self.body else np.isfinite(positions).all(axis=2).any(axis=1)
 
 
 @dataclass(frozen=True)
@@ -48,146 +31,96 @@ class Calibration:
     source: Source
     fit: Fit | None
     report: Report
-    skip: int  # leading frames that are no part of the take
-    first: int  # the first tracked frame
-    sides_checked: bool = True
+    doubts: tuple[str, ...] = ()  # the report's topics that deserve a warning
+    is_person: bool = False
 
-    def body(self, poses: np.ndarray, fps: float, name: str = "") -> Body:
-        """(frames, rig joints, 3) in the file's coordinates -> Body."""
-        poses = self.source.from_file(poses)
-        fitted = self.fit(poses) if self.fit else poses[:, self.rig.picked]
-        positions, path, heading = centre_and_face(fitted, self.rig.root, self.rig.hips)
-        shifts = None
-        if self.fit and self.rig.body and self.fit.adjusts:
-            own = Landmarks.of(poses, self.rig.body.index)
-            moved = np.stack([own.get(name, fitted[:, joint]) for joint, name in enumerate(BODY.names)], axis=1)
-            shifts = np.nan_to_num(moved - fitted)
-        return Body(
-            positions,
-            fps,
-            self.rig.target,
-            name,
-            source=self.source,
-            path=path,
-            heading=heading,
-            shifts=shifts,
-            report=self.report,
+    def warn(self, label: str, but: Collection[str] = ()) -> None:
+        """Raise a RetargetWarning for each doubt."""
+        for topic in self.doubts:
+            if topic not in but:
+                warnings.warn(printable(f"{label}: {self.report.decisions[topic]}."), RetargetWarning, stacklevel=3)
+
+    def continuity(self, fps: float) -> Continuity | None:
+        """What repairs this rig's frames and finds its breaks, if it is a person's."""
+        body = self.rig.body if self.is_person and not self.rig.is_asf else None
+        return Continuity(body.index, self.source, fps) if body else None
+
+
+def calibrate(
+    poses: np.ndarray, seconds: float, rig: Rig, source: Source, before: Calibration | None = None, settled: bool = True
+) -> Calibration:
+    """Calibrate on tracked (frames, joints, 3) in the file's coordinates, which stand for `seconds` of the recording.
+
+    Live, `before` is the calibration so far, and until the stream is `settled` a named tracker's sides are believed.
+    """
+    if len(poses) == 0:
+        raise ValueError("no frame has a tracked body (both shoulders at least). Check the recording.")
+    fault: str | None = "it is no whole body"
+    if rig.body:
+        body = Landmarks.of(poses, rig.body.index)
+        check_not_picture(body)
+        fault = inhuman(body)
+    if fault or not rig.body:
+        if rig.picked is None:
+            raise ValueError(
+                f"these are not a person's proportions: {fault}. Check the joints, and correct with joints=."
+            )
+        if source.is_file and not source.settled:
+            raise ValueError(
+                f"its unit and up axis cannot be worked out, as {fault}. Give both, as in unit='cm', up='y'."
+            )
+        return Calibration(rig, source, None, Report(source.decisions))
+
+    notes: dict[str, str] = {}
+    doubts: dict[str, str] = {}
+    source = settle(source, rig.body, body)
+    score = handedness(body) * np.linalg.det(source.axes) if settled or not convention_of(rig.body, body) else 0
+    if score < -CLEARLY_HANDED:
+        source = replace(source, axes=np.diag([-1.0, 1.0, 1.0]) @ source.axes)
+        doubts["sides"] = (
+            "mirrored (left-handed axes, or left and right swapped), so x is negated; the names are trusted"
         )
-
-
-def match(skeleton: Skeleton, target: Skeleton, source: Source) -> Rig:
-    """Find the target's joints in the skeleton, or refuse and name those that are missing."""
-    if target == BODY:
-        return Rig(target, map_joints(skeleton, source.joints), None)
-    try:
-        body = map_joints(skeleton, source.joints)
-    except MissingJoints:
-        body = None
-    return Rig(target, body, _pick(skeleton, target), *centre_and_hips(target))
-
-
-def centre_and_hips(skeleton: Skeleton) -> tuple[int, tuple[int, int] | None]:
-    """The joint to centre on (the pelvis, which a dummy root is not), and the left and right hip if it has them."""
-    try:
-        found = find_joints(skeleton)
-    except MissingJoints:
-        found = {}
-    hips = (found["left_hip"], found["right_hip"]) if {"left_hip", "right_hip"} <= found.keys() else None
-    return found.get("pelvis", hips[0] if hips and skeleton.parents[hips[0]] < 0 else skeleton.root), hips
-
-
-def calibrate(positions: np.ndarray, opening: int, rig: Rig, source: Source, label: str) -> Calibration:
-    """Calibrate on the first `opening` frames of (frames, joints, 3), which are as `source` has converted them."""
-    is_tracked = rig.tracked(positions)
-    taken_whole = rig.body and rig.body.is_asf  # the cmu-stream protocol drops nothing
-    skip = 0 if taken_whole or not is_tracked[:opening].any() else leading_poses(positions[:opening])
-    frames = calibration_frames(is_tracked, opening, skip)
-    if len(frames) == 0:
-        raise ValueError("no frame has a tracked body (hips, knees, ankles and shoulders). Check the recording.")
-    poses = source.to_file(positions[frames])
-    body = Landmarks.of(poses, rig.body.index) if rig.body else None
-    fault = inhuman(body) if body else "it is no whole body"
-    notes = {"start": f"dropped {skip} leading frame(s): a T-pose or the like"} if skip else {}
-    fit, sides_checked = None, True
-    if body and rig.body and not fault:
-        source = settle(source, rig.body, body)
-        source, notes["sides"], sides_checked = _unmirror(source, body, label)
-        placed = Landmarks.of(source.from_file(poses), rig.body.index)
-        notes |= _check_placement(placed, source, label)
-        if odd := odd_limbs(placed):
-            notes["limbs"] = warn(label, f"{odd}; if a joint was mistaken for its neighbour, correct it with joints=")
-        fit = None if rig.picked else fit_rig(source.from_file(poses), rig.body)
-    elif rig.picked is None:
-        raise ValueError(f"these are not a person's proportions: {fault}. Check the joints, and correct with joints=.")
-    elif source.is_file and not source.settled:
-        raise ValueError(f"its unit and up axis cannot be worked out, as {fault}. Give both, as in unit='cm', up='y'.")
+    else:
+        notes["sides"] = "left is on the left" if score > CLEARLY_HANDED else "as named; too straight to show a mirror"
+    if not rig.body.is_cmu:  # whose studio has a level floor
+        was_tilted = before is not None and "tilt" in before.report.decisions
+        rotation, degrees = levelling(Landmarks.of(source.from_file(poses), rig.body.index), seconds, was_tilted)
+        if degrees:
+            source = replace(source, axes=rotation @ source.axes)
+            notes["tilt"] = f"levelled by {degrees:.0f} degrees, going by the frames in which the person stands"
+    poses = source.from_file(poses)
+    placed = Landmarks.of(poses, rig.body.index)
+    notes["size"] = f"legs of {'about ' * bool(np.isnan(placed.measured_leg))}{placed.leg:.0f} mm"
+    doubts |= _size_doubts(placed, source, notes["size"]) | _posture_doubts(placed, source)
+    if odd := odd_limbs(placed, rig.body):
+        doubts["limbs"] = f"{odd}; if a joint was mistaken for its neighbour, correct it with joints="
+    fit = None if rig.picked else fit_rig(poses, rig.body)
     if fit:
         notes["proportions"] = fit.summary
-    report = Report({**source.decisions, **notes}, fit.origins if fit else {})
-    return Calibration(rig, source, fit, report, skip, int(frames[0]), sides_checked)
+    report = Report({**source.decisions, **notes, **doubts}, fit.origins if fit else {})
+    return Calibration(rig, source, fit, report, tuple(doubts), is_person=True)
 
 
-def knee_bends(body: Body) -> np.ndarray:
-    """The knee bend in each tracked frame of a body on BODY."""
-    bends = knee_bend(Landmarks.of(body.positions, {name: joint for joint, name in enumerate(BODY.names)}))
-    return bends[np.isfinite(bends)]
-
-
-def check_knees(total_bend: float, frames: int) -> None:
-    """For a take whose first frames could not show it: refuse if its knees turn out to bend the wrong way."""
-    if frames and total_bend / frames < -CLEAR_BEND:
-        raise ValueError(
-            "its knees bend backwards, so it is mirrored. Negate one horizontal axis, or swap left and right with "
-            "joints=."
-        )
-
-
-def warn(label: str, text: str) -> str:
-    """Warn, and return the text for the report."""
-    warnings.warn(f"{label}: {text}.", RetargetWarning, stacklevel=2)
-    return text
-
-
-def _unmirror(source: Source, body: Landmarks, label: str) -> tuple[Source, str, bool]:
-    """Reflect a mirror image back. Also return a note, and whether the first frames could tell."""
-    score = handedness(body)
-    if abs(score) < 2 * CLEAR_BEND:
-        return source, "as named; the first frames are too straight to show a mirror image", False
-    if score * np.linalg.det(source.axes) > 0:
-        return source, "left is on the left", True
-    note = warn(label, "mirrored (left-handed axes, or left and right swapped), so x is negated; the names are trusted")
-    return replace(source, axes=np.diag([-1.0, 1.0, 1.0]) @ source.axes), note, True
-
-
-def _check_placement(body: Landmarks, source: Source, label: str) -> dict[str, str]:
-    """Check that the converted first frames show a person of human size, standing. Return notes for the report."""
-    size = f"legs of {body.leg:.0f} mm"
+def _size_doubts(body: Landmarks, source: Source, size: str) -> dict[str, str]:
+    """Refuse a converted body that is not of human size."""
+    unit = source.decisions["unit"]
     if not HUMAN_LEG_MM[0] <= body.leg <= HUMAN_LEG_MM[1]:
-        raise ValueError(
-            f"its unit ({source.decisions['unit']}) gives {size}, as no person has. Correct it with unit=."
-        )
-    if ASSUMED in source.decisions["unit"]:
-        size = warn(label, f"no common unit fits, so it is scaled to {size}; give unit= for its own millimetres")
-    elif not ADULT_LEG_MM[0] <= body.leg <= ADULT_LEG_MM[1]:
-        size = warn(label, f"{size} are not an adult's, whom the shipped models know; if the unit is wrong, give unit=")
-    if upright(body).mean() > 0.5:
-        return {"size": size}
+        raise ValueError(f"its unit ({unit}) gives {size}, as no person has. Correct it with unit=.")
+    if ASSUMED in unit:
+        return {"size": f"it has no common unit, so it is scaled to {size}; give unit= for its own millimetres"}
+    if INCHES in unit:
+        return {"size": f"the unit is unclear: taken as inches, for {size}; for a small child, give unit='cm'"}
+    if body.measured_leg < ADULT_LEG_MM[0] or body.measured_leg > ADULT_LEG_MM[1]:
+        return {"size": f"{size} are not an adult's, whom the shipped models know; if the unit is wrong, give unit="}
+    return {}
+
+
+def _posture_doubts(body: Landmarks, source: Source) -> dict[str, str]:
+    """Refuse a converted body that plainly stands along another axis."""
+    if GUESSED_UP in source.decisions["up"]:
+        return {"posture": "the body has not shown which way is up, so y is taken; if that is wrong, give up="}
+    if is_upright(body):
+        return {}
     if stands_along(body) and not on_floor(body, "y"):
         raise ValueError(f"its up axis ({source.decisions['up']}) leaves it lying on its side. Correct it with up=.")
-    return {"size": size, "posture": warn(label, "it starts lying or upside down; if it should stand, give up=")}
-
-
-def _pick(skeleton: Skeleton, target: Skeleton) -> list[int]:
-    """For each of the target's joints, the skeleton's of that name; case, separators and namespaces may differ."""
-    index: dict[object, int] = {side_and_part(name): joint for joint, name in enumerate(skeleton.names)}
-    if len(index) < len(skeleton):
-        index = {}  # loosely written, some names are the same, so only exact names count
-    index |= {name: joint for joint, name in enumerate(skeleton.names)}
-    picked = [index.get(name, index.get(side_and_part(name), -1)) for name in target.names]
-    missing = [name for name, joint in zip(target.names, picked, strict=True) if joint < 0]
-    if missing:
-        raise ValueError(
-            f"the model was trained on another skeleton, and needs joints that this one lacks: {', '.join(missing)}. "
-            "Rename the joints, or use a model trained on this skeleton."
-        )
-    return picked
+    return {"posture": "it is lying or upside down for most of the take; if it should stand, give up="}

@@ -1,4 +1,4 @@
-"""The first frames of a take. Everything is calibrated on these, so that no prediction depends on a later frame."""
+"""The first frames of a take: how many a live stream waits for, and whether they begin with a T-pose."""
 
 import numpy as np
 
@@ -27,9 +27,3 @@ def leading_poses(opening: np.ndarray) -> int:
         return 0
     jumps = steps[first:] > max(0.1 * radius, 5 * float(np.median(steps[first + 1 :])))
     return int(frames[first + np.argmin(jumps)]) if jumps[0] else 0  # resampling may have spread the jump
-
-
-def calibration_frames(tracked: np.ndarray, opening: int, skip: int) -> np.ndarray:
-    """Indices of the opening's tracked frames, from (frames,) flags. If tracking starts later, just its first frame."""
-    frames = np.flatnonzero(tracked[skip:]) + skip
-    return frames[: max(1, int(np.searchsorted(frames, opening)))]

@@ -5,11 +5,12 @@ in leg lengths and come from cmu-stream's train subjects; tests/motion/rigs/test
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from moml_lite.motion.names import words
-from moml_lite.motion.rigs.anatomy import Landmarks, direction, dot, length, typical
+from moml_lite.motion.rigs.anatomy import Landmarks, cross, direction, dot, length, typical
 from moml_lite.motion.rigs.joint_map import SIDES, JointMap
 from moml_lite.motion.skeleton import BODY
 
@@ -28,22 +29,42 @@ FOOT_OFFSET = (0.014, 0.134)  # from the ankle: down the shin, forward
 NOSE_AHEAD = 0.12  # of the head's centre; about 10 cm on an adult. CMU has no nose to measure.
 _ARM = ("shoulder", "elbow", "wrist")
 _UPPER_BODY = ["neck", "head", *(f"{side}_{part}" for side in SIDES for part in _ARM)]
+_PELVIS, _NECK = BODY.names.index("pelvis"), BODY.names.index("neck")
+_TRUNK_SOURCES = {name: joint for joint, name in enumerate(BODY.names) if name.endswith(("hip", "knee", "shoulder"))}
 
 
 @dataclass(frozen=True)
 class Fit:
-    """How to build the 17 joints from one rig. It has no memory: a body frame depends on its own source frame only."""
+    """How to build the 17 joints from one rig. It has no memory, and is given frames with no joint missing."""
 
     index: dict[str, int]  # the rig's joints that are used
     origins: dict[str, str]  # for the report
     leg: float = 0.0
     stretch: dict[str, float] | None = None  # a factor for each of CMU_SPANS; None if the rig is CMU's already
-    thorax: tuple[int, int] | None = None  # a bone to repeat in place of a dropped thorax
+
+    @property
+    def thorax(self) -> bool:
+        """Whether the upper back is repeated in place of a dropped thorax."""
+        return "upper_back" in self.index
 
     @property
     def adjusts(self) -> bool:
         """Whether any joint is not simply the rig's."""
         return bool(self.stretch or self.thorax)
+
+    @cached_property
+    def evidence(self) -> np.ndarray:
+        """(used joints, 17) flags. One of the 17 is lost if all of the rig's joints that show it are."""
+        shown_by = {name: {name} for name in BODY.names}
+        if self.stretch:
+            shown_by["pelvis"] |= {"left_hip", "right_hip"}
+            shown_by["neck"] |= {"left_shoulder", "right_shoulder"}
+        if "head" not in self.index:
+            shown_by["head"] = {"left_ear", "right_ear"} if "left_ear" in self.index else {"nose"}
+        for side in SIDES:
+            if f"{side}_toe" not in self.index:
+                shown_by[f"{side}_toe"] = {f"{side}_ankle"}
+        return np.array([[used in shown_by[name] for name in BODY.names] for used in self.index])
 
     @property
     def summary(self) -> str:
@@ -55,40 +76,60 @@ class Fit:
         changes = [f"{span} x{factor:.2f}" for span, factor in self.stretch.items() if abs(factor - 1) > 0.005]
         return f"brought into the range of CMU's rig: {', '.join(changes)}" if changes else "the person's own"
 
-    def __call__(self, positions: np.ndarray) -> np.ndarray:
-        """(frames, rig joints, 3) -> (frames, 17, 3), in mm."""
-        body = Landmarks.of(positions, self.index)
-        if self.thorax:
-            _move(body, _UPPER_BODY, positions[:, self.thorax[1]] - positions[:, self.thorax[0]])
-        if self.stretch:
+    def __call__(self, positions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """(frames, used joints, 3) in mm -> (frames, 17, 3), and the shifts from those to where the rig has them."""
+        if self._ends:
+            body = Landmarks(zip(self.index, positions.swapaxes(0, 1), strict=True))
             _derive_ends(body, self.leg)
+            positions = np.concatenate([positions, *(body[name][:, None] for name in self._ends)], axis=1)
+        to_fitted, to_own = self._matrices
+        fitted = to_fitted @ positions
+        if self.stretch:
+            fitted[:, _PELVIS], fitted[:, _NECK] = _trunk(Landmarks.of(fitted, _TRUNK_SOURCES), self.leg)
+        return fitted, to_own @ positions - to_own.sum(axis=1, keepdims=True) * fitted
+
+    @cached_property
+    def _ends(self) -> list[str]:
+        return [name for name in ("head", "left_toe", "right_toe") if name not in self.index]
+
+    @cached_property
+    def _matrices(self) -> tuple[np.ndarray, np.ndarray]:
+        """Two (17, used joints and ends). One moves the joints, which is linear, and one picks those the rig has."""
+        names = [*self.index, *self._ends]
+        body, nothing = Landmarks(zip(names, np.eye(len(names)), strict=True)), np.zeros(len(names))
+        own = np.array([body[name] if name in self.index else nothing for name in BODY.names])
+        if self.thorax:
+            _move(body, _UPPER_BODY, body["upper_back"] - body["middle_back"])
+        if self.stretch:
             _stretch(body, self.stretch)
-            _derive_trunk(body, self.leg)
-        return np.stack([body[name] for name in BODY.names], axis=1)
+        return np.array([body.get(name, nothing) for name in BODY.names]), own
 
 
-def fit_rig(opening: np.ndarray, joints: JointMap) -> Fit:
-    """Decide, from a take's first frames (frames, rig joints, 3) in mm, how to build the 17 joints."""
+def fit_rig(poses: np.ndarray, joints: JointMap) -> Fit:
+    """Decide, from (frames, rig joints, 3) in mm, how to build the 17 joints."""
     index = dict(joints.index)
-    body = Landmarks.of(opening, index)
+    body = Landmarks.of(poses, index)
     origins = {name: joints.name(name) for name in BODY.names if name in index}
     if joints.is_asf or (set(joints.skeleton.names) == set(BODY.names) and _has_cmu_pelvis(body)):
         return Fit(index, origins)
-    if thorax := _dropped_thorax(opening, body, joints):
+    if thorax := _dropped_thorax(poses, body, joints):
         restored = {name: f"{origins[name]}, raised by the thorax that the conversion dropped" for name in _UPPER_BODY}
-        return Fit(index, origins | restored, thorax=thorax)
+        return Fit(index | thorax, origins | restored)
 
-    leg = body.leg
+    leg, unseen = body.leg, {name for name in index if np.isnan(body[name]).all()}
     for side in SIDES:
         if f"{side}_toe" in index and not body.distance(f"{side}_toe", f"{side}_ankle") > 0.05 * leg:
             del index[f"{side}_toe"]  # an end site of no length, or a toe that is not tracked
-    if {"nose", "left_ear", "right_ear"} <= index.keys() and np.isnan(body.mid("ear")).all():
-        del index["left_ear"]  # seen from the side, a tracker loses an ear: use the nose
+    dropped, ears = unseen & {"pelvis", "neck"}, {"left_ear", "right_ear"}
     if "head" in index:
-        index["head"] = _best_head(opening, body, joints)
-    body = Landmarks.of(opening, index)
+        index["head"] = _best_head(poses, body, joints)
+        dropped |= ears | {"nose"}
+    elif not ears <= index.keys() or ("nose" in index and np.isnan(body.mid("ear")).all()):
+        dropped |= ears  # seen from the side, a tracker loses an ear: use the nose
+    index = {name: joint for name, joint in index.items() if name not in dropped}
+    body = Landmarks.of(poses, index)
     _derive_ends(body, leg)
-    stretch = {span: _factor(size / leg, *CMU_SPANS[span]) for span, size in spans(body).items()}
+    stretch = {span: _factor(size / body.measured_leg, *CMU_SPANS[span]) for span, size in spans(body).items()}
     return Fit(index, _describe(index, joints), leg, stretch)
 
 
@@ -121,15 +162,14 @@ def _derive_ends(body: Landmarks, leg: float) -> None:
     for side in SIDES:
         if f"{side}_toe" not in body:
             shin = direction(body[f"{side}_ankle"] - body[f"{side}_knee"])
-            forward = np.cross(shin, direction(body.across("hip")))
+            forward = cross(shin, direction(body.across("hip")))
             body[f"{side}_toe"] = body[f"{side}_ankle"] + leg * (FOOT_OFFSET[0] * shin + FOOT_OFFSET[1] * forward)
 
 
 def _stretch(body: Landmarks, factor: dict[str, float]) -> None:
     """Scale each span. The arms move with their shoulders; knees and ankles stay where they are."""
     _move(body, ["head"], (factor["head"] - 1) * (body["head"] - body.mid("shoulder")))
-    if factor["torso"] != 1:  # so that a lost shoulder does not needlessly take the other arm with it
-        _move(body, _UPPER_BODY, (factor["torso"] - 1) * body.torso)
+    _move(body, _UPPER_BODY, (factor["torso"] - 1) * body.torso)
     hips, shoulders = body.across("hip"), body.across("shoulder")
     for side, half in zip(SIDES, (0.5, -0.5), strict=True):
         _move(body, [f"{side}_hip"], half * (factor["hips"] - 1) * hips)
@@ -137,38 +177,45 @@ def _stretch(body: Landmarks, factor: dict[str, float]) -> None:
         _move(body, [f"{side}_toe"], (factor["foot"] - 1) * (body[f"{side}_toe"] - body[f"{side}_ankle"]))
 
 
-def _derive_trunk(body: Landmarks, leg: float) -> None:
-    """Place the pelvis above and behind the hips, and the neck just below the shoulders' line."""
-    left, up, forward = body.axes("hip")
-    thighs = direction(body.mid("hip") - body.mid("knee"))
-    thighs -= dot(thighs, left) * left
-    offset = PELVIS_OFFSET[0] * up + PELVIS_OFFSET[1] * forward + PELVIS_OFFSET[2] * thighs
-    body["pelvis"] = body.mid("hip") + leg * np.mean(PELVIS_HEIGHT) * direction(offset)
-    body["neck"] = body.mid("shoulder") + leg * NECK_OFFSET * body.axes("shoulder")[1]
+def _trunk(body: Landmarks, leg: float) -> tuple[np.ndarray, np.ndarray]:
+    """The pelvis, above and behind the hips, and the neck, just below the shoulders' line."""
+    hips, shoulders = body.mid("hip"), body.mid("shoulder")
+    left, torso = direction(np.array([body.across("hip"), body.across("shoulder")])), shoulders - hips
+    up = direction(torso - dot(torso, left) * left)
+    thighs = direction(hips - body.mid("knee"))
+    thighs -= dot(thighs, left[0]) * left[0]
+    offset = PELVIS_OFFSET[0] * up[0] + PELVIS_OFFSET[1] * cross(left[0], up[0]) + PELVIS_OFFSET[2] * thighs
+    return hips + leg * sum(PELVIS_HEIGHT) / 2 * direction(offset), shoulders + leg * NECK_OFFSET * up[1]
 
 
 def _has_cmu_pelvis(body: Landmarks) -> bool:
-    height = typical(length(body["pelvis"] - body.mid("hip"))) / body.leg
-    return PELVIS_HEIGHT[0] <= height <= PELVIS_HEIGHT[1]
+    """True unless the pelvis's height is outside CMU's range by more than the tracker's jitter can explain."""
+    heights = length(body["pelvis"] - body.mid("hip")) / body.leg
+    heights = heights[np.isfinite(heights)]
+    if heights.size == 0:
+        return bool(np.isnan(body.mid("hip")).all())  # with hips in view, a pelvis that is not can be derived
+    height, jitter = np.median(heights), 1.25 * abs(heights - np.median(heights)).mean()
+    slack = 8 * jitter / np.sqrt(heights.size) + 2 * jitter**2 / PELVIS_HEIGHT[0]  # chance, and noise adding length
+    return bool(PELVIS_HEIGHT[0] - slack <= height <= PELVIS_HEIGHT[1] + slack)
 
 
-def _dropped_thorax(opening: np.ndarray, body: Landmarks, joints: JointMap) -> tuple[int, int] | None:
+def _dropped_thorax(poses: np.ndarray, body: Landmarks, joints: JointMap) -> dict[str, int] | None:
     """In Bruce Hahne's BVH conversion of CMU, the upper back, which is much like the lost thorax."""
     index = {"".join(words(name)): joint for joint, name in enumerate(joints.skeleton.names)}
     is_conversion = index.keys() >= {"lhipjoint", "lowerback", "spine", "spine1", "neck1"}
     if not is_conversion or not body.keys() >= set(BODY.names):
         return None
-    thorax = typical(length(body["neck"] - opening[:, index["spine1"]]))
-    return (index["spine"], index["spine1"]) if thorax < 0.01 * body.leg else None
+    thorax = typical(length(body["neck"] - poses[:, index["spine1"]]))
+    return {"middle_back": index["spine"], "upper_back": index["spine1"]} if thorax < 0.01 * body.leg else None
 
 
-def _best_head(opening: np.ndarray, body: Landmarks, joints: JointMap) -> int:
+def _best_head(poses: np.ndarray, body: Landmarks, joints: JointMap) -> int:
     """The head joint, unless the rig has it down at the shoulders, where it cannot show a nod: then the joint above."""
     head = joints.index["head"]
     above = [
         child for parent, child in joints.skeleton.bones if parent == head and joints.skeleton.sides[child] == "centre"
     ]
-    too_low = typical(length(opening[:, head] - body.mid("shoulder"))) < 0.1 * body.leg
+    too_low = typical(length(poses[:, head] - body.mid("shoulder"))) < 0.1 * body.leg
     return above[0] if too_low and above else head
 
 

@@ -66,6 +66,11 @@ class JointMap:
         """Whether this is CMU's rig, in any format."""
         return any(name.lower().endswith("lhipjoint") for name in self.skeleton.names)
 
+    def is_paired(self, part: str) -> bool:
+        """Whether the rig's names for the left and the right one differ only in their side."""
+        left, right = (side_and_part(self.name(f"{side}_{part}")) for side in SIDES)
+        return left[1] == right[1]
+
     def name(self, joint: str) -> str:
         """What the rig calls a body joint."""
         return self.skeleton.names[self.index[joint]]

@@ -65,6 +65,13 @@ KEYPOINT_SETS = {
         right_knee right_ankle right_foot head<neck nose left_eye<head left_ear<head right_eye<head right_ear<head"""
     ),
 }
+# What a tracker's own software gives: millimetres in its unit, and its up axis. All of these are right-handed.
+CONVENTIONS = {
+    KEYPOINT_SETS["kinect"]: (1000.0, "y"),
+    KEYPOINT_SETS["kinect-v1"]: (1000.0, "y"),
+    KEYPOINT_SETS["azure-kinect"]: (1.0, "-y"),
+    KEYPOINT_SETS["mediapipe"]: (1000.0, "-y"),
+}
 _OTHER_NAMES = {"human36m": "h36m", "h36m17": "h36m", "kinectv2": "kinect", "blazepose": "mediapipe"}
 
 

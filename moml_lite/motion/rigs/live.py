@@ -1,30 +1,37 @@
 """Retargeting a tracker's poses one at a time."""
 
-from collections import deque
+import math
+import warnings
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from moml_lite.motion.body import Body
+from moml_lite.motion.body import turn
 from moml_lite.motion.file_coordinates import Source
-from moml_lite.motion.motion import checked_fps, checked_positions, frame_at, interpolate
+from moml_lite.motion.motion import checked_fps
 from moml_lite.motion.report import Report
-from moml_lite.motion.rigs.anatomy import with_gaps
-from moml_lite.motion.rigs.calibration import Calibration, calibrate, check_knees, knee_bends, match
+from moml_lite.motion.rigs.calibration import RetargetWarning
 from moml_lite.motion.rigs.first_frames import opening_frames
+from moml_lite.motion.rigs.glitches import longest_gap
+from moml_lite.motion.rigs.live_calibration import LiveCalibrator
+from moml_lite.motion.rigs.live_clock import Clock, Resampler
+from moml_lite.motion.rigs.live_person import FloorFrame, LivePerson
+from moml_lite.motion.rigs.matching import match
 from moml_lite.motion.rigs.placement import Joints, as_skeleton, named, with_options
 from moml_lite.motion.skeleton import BODY, Skeleton
+from moml_lite.motion.travel import travelled
 
 _LABEL = "The tracker"
+_GAPS_IN_A_ROW = 10
 
 
 class LiveRetargeter:
-    """Turns a tracker's raw poses into a model's, with the same result as `prepare` on the whole take.
+    """Turns a tracker's raw poses into a model's, at `target_fps`. Nothing depends on a pose that has not arrived.
 
-    `skeleton` is a Skeleton, a list of names, or a keypoint set such as "coco". The first 0.36 s are held back for
-    calibration and then come out together, in time for the first prediction. Memory does not grow with the stream.
+    `skeleton` is a Skeleton, a list of names, or a keypoint set such as "coco". The first 0.36 s of a person are held
+    back for calibration and then come out together, in time for the first prediction. Calibration goes on improving
+    after that. Memory does not grow with the stream.
     """
 
     def __init__(
@@ -51,76 +58,120 @@ class LiveRetargeter:
         self.reset()
 
     def reset(self) -> None:
-        """Forget the stream and its calibration, as for a new person."""
-        self._raw: deque[np.ndarray] = deque(maxlen=max(self._opening, 2))
-        self._received = self._emitted = 0
-        self._calibration: Calibration | None = None
-        self._recent: deque[tuple[int, Body]] = deque(maxlen=2)  # the last two tracked body frames, by number
-        self._total_bend, self._bends = 0.0, 0
+        """Forget the stream, its clock and its calibration, as for a new person."""
+        self._clock, self._resampler = Clock(self.fps), Resampler(self.fps, self.target_fps)
+        self._time, self._gaps_in_a_row = math.nan, 0
+        self._held: list[tuple[np.ndarray, float]] = []
+        self._person: LivePerson | None = None
+        self._calibrator = LiveCalibrator(self._rig, self._source, self.fps, self._opening, _LABEL)
 
     @property
     def report(self) -> Report | None:
-        """What was decided, once the first frames have arrived."""
-        return self._calibration.report if self._calibration else None
+        """What has been decided, repaired and lost so far, once the first frames have arrived."""
+        person = self._person
+        return person.tally.report(person.poser.calibration, self.fps, self.target_fps) if person else None
 
     @property
     def lag(self) -> float:
-        """How many body frames (0 to below 1) the newest raw pose is ahead of the newest body pose."""
-        if self._emitted == 0:
-            return 0.0
-        newest = self._received - 1 - (self._calibration.skip if self._calibration else 0)
-        return float(newest - frame_at(self._emitted - 1, self.fps, self.target_fps)) * self.target_fps / self.fps
+        """How many of the model's frames (0 to below 1) the newest raw pose is ahead of the newest frame."""
+        return self._resampler.lag
 
-    def push(self, raw_pose: ArrayLike) -> list[np.ndarray]:
-        """Take one (joints, 3) pose, NaN where lost, and return the (target joints, 3) poses that it completes."""
-        pose = with_gaps(checked_positions([raw_pose], len(self.skeleton), _LABEL))[0]
-        self._raw.append(pose)
-        self._received += 1
-        if self._received < self._opening:
-            return []
-        raw, oldest = np.stack(self._raw), self._received - len(self._raw)
-        if self._calibration is None and self._rig.tracked(raw).any():
-            self._calibrate(raw, oldest)
-        poses = []
-        skip = self._calibration.skip if self._calibration else 0
-        while (at := skip + float(frame_at(self._emitted, self.fps, self.target_fps))) <= self._received - 1:
-            poses.append(self._emit(interpolate(raw, np.array([at - oldest])), at))
-            self._emitted += 1
-        return poses
+    @property
+    def newest(self) -> np.ndarray:
+        """The newest raw pose that had anyone in it, on the floor. `from_floor` turns it back into the tracker's."""
+        posed = self._tracked().newest()
+        return np.where(posed.lost[0, :, None], np.nan, posed.floor[0] + self._tracked().correction)
 
-    def to_source(self, poses: ArrayLike, ahead: ArrayLike) -> np.ndarray:
-        """Poses (..., joints, 3), predicted `ahead` body frames after the newest, in the tracker's axes and unit.
+    @property
+    def unit_mm(self) -> float:
+        """Millimetres in the tracker's unit. Divide a distance on the floor by it."""
+        return self._tracked().poser.calibration.source.unit_mm
 
-        As in `Body.to_source`, the pelvis is carried on at its last velocity.
+    def push(self, raw_pose: ArrayLike, t: float | None = None) -> list[np.ndarray]:
+        """Take one (joints, 3) pose, NaN where lost, and return the (target joints, 3) poses that it completes.
+
+        They are centred on the pelvis and face +z. `t` is the tracker's clock in seconds; without it, the pose comes
+        1 / fps after the last. A pose or `t` that is refused changes nothing.
         """
-        if not self._recent:
-            raise ValueError(f"{_LABEL}: no body has been tracked yet. Push at least {self._opening} poses first.")
-        (before, earlier), (last, latest) = self._recent[0], self._recent[-1]
-        assert earlier.path is not None and latest.path is not None
-        velocity = (latest.path[0] - earlier.path[0]) / max(last - before, 1)
-        travel = velocity * (self._emitted - 1 - last + np.asarray(ahead))[..., None, None]
-        return latest.to_source(poses, 0, 0) + latest.source.to_file(travel)
+        return [frame.centred for frame in self.push_floor(raw_pose, t)]
 
-    def _calibrate(self, raw: np.ndarray, oldest: int) -> None:
-        """Calibrate on the poses held, of which the first is number `oldest`. A refusal starts the stream afresh."""
-        opening = max(self._opening - oldest, 0)
+    def push_floor(self, raw_pose: ArrayLike, t: float | None = None) -> list[FloorFrame]:
+        """As `push`, but the frames stay on the floor, and each says whether a break precedes it."""
+        with named(_LABEL):
+            pose = self._rig.marked_lost(self._checked(raw_pose)[None])[0]
+            time = self._clock.tick(t)
+        self._notice_gaps(time)
+        if self._person is None:
+            return self._open(pose, time)
+        person, broken = self._person, False
+        if self._rig.tracked(pose):
+            self._calibrator.add(pose)
+            broken = person.recalibrate(self._calibrator.improved(person.poser.calibration))
+        return self._follow(person, pose, time, broken)
+
+    def from_floor(self, poses: ArrayLike) -> np.ndarray:
+        """Poses (..., target joints, 3) on the floor -> the tracker's axes and unit, and its own places for joints."""
+        person = self._tracked()
+        return person.poser.calibration.source.to_file(poses - person.correction + person.newest().shifts[0])
+
+    def to_source(self, poses: ArrayLike, ahead: ArrayLike, *, travel: bool = True) -> np.ndarray:
+        """Poses (..., joints, 3) around the pelvis, predicted `ahead` frames on, in the tracker's axes and unit.
+
+        The pelvis is carried on as in `Body.to_source`. With `travel=False` nothing is carried on, and the newest pose
+        that `push` returned comes back as the newest raw one.
+        """
+        person = self._tracked()
+        floor = turn(np.asarray(poses, dtype=np.float64), np.asarray(person.heading)) + person.path[-1]
+        if travel:
+            moved = travelled(person.velocity(), person.lost_for, ahead, self.target_fps)
+            return self.from_floor(floor + moved[..., None, :])
+        return self.from_floor(floor + np.nan_to_num(person.newest().floor[0] + person.correction - person.floor))
+
+    def _checked(self, raw_pose: ArrayLike) -> np.ndarray:
+        shape = (len(self.skeleton), 3)
+        try:
+            pose = np.array(raw_pose, dtype=np.float64)
+        except (TypeError, ValueError):
+            raise ValueError(f"a pose must be an array of numbers, shaped {shape}.") from None
+        if pose.shape != shape:
+            raise ValueError(f"a pose has shape {pose.shape}; the skeleton needs {shape}.")
+        return pose
+
+    def _tracked(self) -> LivePerson:
+        if self._person is None or not self._person.path:
+            raise ValueError(f"{_LABEL}: no body has been tracked yet. Push at least {self._opening} poses first.")
+        return self._person
+
+    def _notice_gaps(self, time: float) -> None:
+        self._gaps_in_a_row = self._gaps_in_a_row + 1 if time - self._time > longest_gap(self.fps) else 0
+        if self._gaps_in_a_row == _GAPS_IN_A_ROW:
+            text = f"{_LABEL}: pose after pose comes {time - self._time:g} s after the last. Give t in seconds."
+            warnings.warn(text, RetargetWarning, stacklevel=3)
+        self._time = time
+
+    def _open(self, pose: np.ndarray, time: float) -> list[FloorFrame]:
+        """Hold the first poses of a person back, then calibrate on them. A refusal starts the stream afresh."""
+        self._held.append((pose, time))
+        poses, times = np.stack([pose for pose, _ in self._held]), [time for _, time in self._held]
+        tracked = self._rig.tracked(poses)
+        if tracked[0] and len(poses) < self._opening:
+            return []
+        self._held = []
+        if tracked.mean() < 0.5:  # nobody, or only a glimpse
+            empty = [frame for time in times for frame in self._resampler.push(pose * np.nan, time)]
+            return [FloorFrame.empty(len(self.target)) for _ in empty]
+        skip = 0 if self._resampler.started else self._rig.leading_poses(poses)
+        for pose in poses[skip:][tracked[skip:]]:
+            self._calibrator.add(pose)
         try:
             with named(_LABEL):
-                found = calibrate(self._source.from_file(raw), opening, self._rig, self._source, _LABEL)
+                person = self._person = LivePerson(self._calibrator.calibrate(), self.fps, self.target_fps)
         except ValueError:
             self.reset()
             raise
-        self._calibration = replace(found, first=oldest + found.first)
+        person.tally.skipped = skip
+        return [frame for held in zip(poses[skip:], times[skip:], strict=True) for frame in self._follow(person, *held)]
 
-    def _emit(self, raw: np.ndarray, at: float) -> np.ndarray:
-        if self._calibration is None or at < self._calibration.first:
-            return np.full((len(self.target), 3), np.nan)
-        body = self._calibration.body(raw, self.target_fps)
-        if np.isfinite(body.positions[0, self._rig.root]).all():
-            self._recent.append((self._emitted, body))
-        if self.target == BODY and not self._calibration.sides_checked:
-            bends = knee_bends(body)
-            self._total_bend, self._bends = self._total_bend + float(bends.sum()), self._bends + len(bends)
-            with named(_LABEL):
-                check_knees(self._total_bend, self._bends)
-        return body.positions[0]
+    def _follow(self, person: LivePerson, pose: np.ndarray, time: float, broken: bool = False) -> list[FloorFrame]:
+        pose, jumped = person.receive(pose, time)
+        return [person.place(*frame) for frame in self._resampler.push(pose, time, broken or jumped)]

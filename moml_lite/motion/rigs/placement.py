@@ -8,17 +8,22 @@ import numpy as np
 from moml_lite.motion.file_coordinates import Source
 from moml_lite.motion.motion import Motion, checked_fps, checked_positions
 from moml_lite.motion.raw_take import Recording
-from moml_lite.motion.rigs.anatomy import Landmarks, inhuman, tracked
-from moml_lite.motion.rigs.first_frames import calibration_frames, leading_poses, opening_frames
+from moml_lite.motion.rigs.anatomy import Landmarks, inhuman, tracked, typical
+from moml_lite.motion.rigs.first_frames import leading_poses, opening_frames
+from moml_lite.motion.rigs.glitches import marked_lost
 from moml_lite.motion.rigs.joint_map import JointChoices, JointMap, MissingJoints, map_joints, skeleton_from_names
-from moml_lite.motion.rigs.keypoints import KEYPOINT_SETS, keypoint_set
-from moml_lite.motion.rigs.up_axis import evident_up
+from moml_lite.motion.rigs.keypoints import CONVENTIONS, KEYPOINT_SETS, keypoint_set
+from moml_lite.motion.rigs.up_axis import contradicts, evident_up
 from moml_lite.motion.skeleton import Skeleton
-from moml_lite.motion.units import TYPICAL_LEG_MM, evident_unit, parse_unit
+from moml_lite.motion.units import ADULT_LEG_MM, HUMAN_LEG_MM, TYPICAL_LEG_MM, UNITS_MM, evident_unit, parse_unit
 
 # What `joints=` takes: body joint -> the rig's name or index; a keypoint set's name; all the names; or a Skeleton.
 Joints = JointChoices | str | Sequence[str] | Skeleton | None
-ASSUMED = "assumed: no common unit fits, so the body is scaled to a typical adult"
+# Reasons for a unit or an up axis. Those that begin with "assumed" are warned of.
+CONVENTIONAL = "by this tracker's convention"
+ASSUMED = "assumed: it has no common unit, so the body is scaled to a typical adult"
+INCHES = "assumed: this is an adult in inches, or a small child in cm"
+GUESSED_UP = "assumed: the body has not shown which way is up"
 
 
 def to_motion(
@@ -67,29 +72,75 @@ def with_options(source: Source, unit: str | float | None, up: str | None) -> So
 
 
 def settle(source: Source, joints: JointMap, body: Landmarks, rest: Landmarks | None = None) -> Source:
-    """Work out the unit and the up axis, where still open, from a take's first frames in the file's coordinates."""
+    """Work out the unit and the up axis, where still open, from a take's frames in the file's coordinates."""
+    convention = convention_of(joints, body)
     if "unit" not in source.decisions:
-        unit_mm = evident_unit(body.leg, joints.is_cmu)
-        if unit_mm:
-            source = source.overridden(unit_mm, None, "evident from the length of the legs")
-        else:
-            source = source.overridden(TYPICAL_LEG_MM / body.leg, None, ASSUMED)
-    if "up" not in source.decisions:
-        source = source.overridden(None, evident_up(body, rest), "evident from the first frames")
-    return source
+        unit_mm, reason = (convention[0], CONVENTIONAL) if convention else _unit(joints, body, rest)
+        source = source.overridden(unit_mm, None, reason)
+    if "up" in source.decisions:
+        return source
+    if convention and not contradicts(body, convention[1]):
+        return source.overridden(None, convention[1], CONVENTIONAL)
+    return source.overridden(None, evident_up(body, rest), "evident from the body")
+
+
+def convention_of(joints: JointMap, body: Landmarks) -> tuple[float, str] | None:
+    """A named tracker's unit and up axis, unless the body's size shows that its numbers have been converted."""
+    convention = CONVENTIONS.get(joints.skeleton)
+    return convention if convention and HUMAN_LEG_MM[0] <= convention[0] * body.leg <= HUMAN_LEG_MM[1] else None
+
+
+def _unit(joints: JointMap, body: Landmarks, rest: Landmarks | None) -> tuple[float, str]:
+    """Millimetres in the unit that the body suggests, and the reason."""
+    unit_mm = evident_unit(body.leg, joints.is_cmu)
+    if unit_mm is None or _is_lifted(joints, body):
+        return TYPICAL_LEG_MM / body.leg, ASSUMED
+    if unit_mm == UNITS_MM["in"] and rest is None and not joints.is_cmu:  # only animators work in inches
+        return unit_mm, INCHES
+    return unit_mm, f"evident from the length of the {'arms' if np.isnan(body.measured_leg) else 'legs'}"
+
+
+def _is_lifted(joints: JointMap, body: Landmarks) -> bool:
+    """Whether this is MotionBERT's output, which is scaled to the picture and so has no unit.
+
+    It has Human3.6M's 17 joints with y down. It sets the first pelvis's depth to 0, or else every whole pelvis, and
+    then only the size can tell it from metres.
+    """
+    if joints.skeleton != KEYPOINT_SETS["h36m"] or not typical(body.torso[:, 1]) < 0:
+        return False
+    x, y, depth = body["pelvis"][0]
+    return bool(depth == 0 and (x or y or body.leg * 1000 < ADULT_LEG_MM[0]))
+
+
+def check_not_picture(body: Landmarks) -> None:
+    """Refuse MediaPipe's picture landmarks: x and y are fractions of the picture, and depth counts from the hips."""
+    hips, shoulders = body.mid("hip"), body.mid("shoulder")
+    in_picture = all(0 < typical(shoulders[:, axis]) < 1 for axis in (0, 1)) and typical(body.torso[:, 1]) < 0
+    depths = np.fmin(abs(hips[:, 2]), abs(body.get("pelvis", hips)[:, 2]))
+    if in_picture and typical(depths) < 0.02 * body.leg and typical(hips[:, 1]) > 0.2 * body.leg:
+        raise ValueError(
+            "its x and y are fractions of a picture, as in MediaPipe's pose_landmarks, so lengths and angles are "
+            "distorted. Record its world landmarks (pose_world_landmarks), which are in metres."
+        )
+
+
+def evenly(frames: np.ndarray) -> np.ndarray:
+    """At most 10,000 of these frame numbers, spread over the take: a median needs no more."""
+    return frames[:: len(frames) // 10_000 + 1]
 
 
 def find_body(
     positions: np.ndarray, fps: float, skeleton: Skeleton, choices: JointChoices | None
 ) -> tuple[JointMap, Landmarks] | None:
-    """The joints and first frames of a whole body of human proportions, or None if there is none."""
+    """The joints and tracked frames of a whole body of human proportions, or None if there is none."""
     try:
         joint_map = map_joints(skeleton, choices)
     except MissingJoints:
         return None
-    opening = opening_frames(fps)
-    frames = calibration_frames(tracked(positions, joint_map), opening, leading_poses(positions[:opening]))
-    body = Landmarks.of(positions[frames], joint_map.index)
+    frames = np.arange(leading_poses(positions[: opening_frames(fps)]), len(positions))
+    poses = marked_lost(positions[evenly(frames)], joint_map.index)
+    body = Landmarks.of(poses[tracked(poses, joint_map)], joint_map.index)
+    check_not_picture(body)
     return None if inhuman(body) else (joint_map, body)
 
 

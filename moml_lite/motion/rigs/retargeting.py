@@ -5,14 +5,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from moml_lite.motion.body import Body
+from moml_lite.motion.body import Body, centre_and_face, in_the_room, picked_breaks
+from moml_lite.motion.lost_joints import blend
 from moml_lite.motion.motion import Motion, checked_fps, interpolate, sample_points
-from moml_lite.motion.report import Report
-from moml_lite.motion.rigs.anatomy import Landmarks, with_gaps
-from moml_lite.motion.rigs.calibration import calibrate, check_knees, knee_bends, match, warn
+from moml_lite.motion.rigs.calibration import calibrate
 from moml_lite.motion.rigs.first_frames import opening_frames
-from moml_lite.motion.rigs.placement import Joints, as_skeleton, named, with_options
-from moml_lite.motion.rigs.up_axis import upright
+from moml_lite.motion.rigs.matching import match
+from moml_lite.motion.rigs.placement import Joints, as_skeleton, evenly, named, with_options
+from moml_lite.motion.rigs.posing import Poser
+from moml_lite.motion.rigs.tally import Tally
 from moml_lite.motion.skeleton import BODY, Skeleton
 
 
@@ -32,7 +33,7 @@ def retarget(
     """
     if joints is None and unit is None and up is None:
         return prepare(motion, BODY, fps, start)
-    motion = _on_the_floor(motion)
+    motion = in_the_room(motion)
     with named(motion.label):
         source, skeleton = with_options(motion.source, unit, up), motion.skeleton
         if isinstance(joints, Mapping):
@@ -51,45 +52,38 @@ def prepare(motion: Motion, skeleton: Skeleton, fps: float, start: float = 0.0) 
     """
     if isinstance(motion, Body) and motion.skeleton == skeleton:
         return motion if (motion.fps, start) == (fps, 0) else motion.resample(fps, start)
-    motion = _on_the_floor(motion)
+    motion = in_the_room(motion)
     fps, label = checked_fps(fps, motion.label), motion.label
-    positions = with_gaps(motion.positions)
     with named(label):
         rig = match(motion.skeleton, skeleton, motion.source)
-        calibration = calibrate(positions, opening_frames(motion.fps, fps), rig, motion.source, label)
-    at = calibration.skip + sample_points(len(motion) - calibration.skip, motion.fps, fps, start, label)
-    poses = motion.source.to_file(interpolate(positions, at))
-    poses[at < calibration.first] = np.nan
-    body = calibration.body(poses, fps, motion.name)
-    if skeleton == BODY:
-        with named(label):
-            return _check_whole_take(body, calibration.sides_checked)
-    return body
+        poses = rig.marked_lost(motion.source.to_file(motion.positions))
+        skip = rig.leading_poses(poses[: opening_frames(motion.fps, fps)])
+        poses = poses[skip:]
+        frames = np.flatnonzero(rig.tracked(poses))
+        calibration = calibrate(poses[evenly(frames)], len(frames) / motion.fps, rig, motion.source)
+    at = sample_points(len(poses), motion.fps, fps, start, label)
+    calibration.warn(label)
 
+    continuity, tally = calibration.continuity(motion.fps), Tally(skeleton)
+    poses, breaks, swapped = continuity.along(poses, motion.fps) if continuity else (poses, np.zeros(len(poses)), 0)
+    straddles, breaks = picked_breaks(interpolate(np.cumsum(breaks), at))
+    poses = blend(poses[np.floor(at).astype(int)], poses[np.ceil(at).astype(int)], at % 1)
+    poses[straddles] = np.nan
+    posed = Poser(calibration)(poses)
+    positions, path, heading = centre_and_face(posed.floor, rig.root, rig.hips)
+    positions[posed.lost] = np.nan
 
-def _on_the_floor(motion: Motion) -> Motion:
-    """A plain Motion as it is; a Body put back where it was."""
-    if not isinstance(motion, Motion):
-        raise ValueError(f"Expected a Motion, not {type(motion).__name__}. Make one with read_motion or Motion.")
-    if not isinstance(motion, Body):
-        return motion
-    source = replace(motion.source, joints=None)
-    return Motion(motion.world, motion.fps, motion.skeleton, motion.name, source=source)
-
-
-def _check_whole_take(body: Body, sides_checked: bool) -> Body:
-    """Catch what the first frames could not show. This may refuse or warn, but never changes a pose."""
-    seen = np.isfinite(body.positions).all(axis=2).any(axis=0)
-    if never := [name for name, is_seen in zip(BODY.names, seen, strict=True) if not is_seen]:
-        raise ValueError(
-            f"it is no whole body: no frame has the {', '.join(never)}. Check the export, or give others with joints=."
-        )
-    if not sides_checked:
-        bends = knee_bends(body)
-        check_knees(float(bends.sum()), len(bends))
-    tracked = body.positions[np.isfinite(body.positions).all(axis=(1, 2))]
-    standing = upright(Landmarks.of(tracked, {name: joint for joint, name in enumerate(BODY.names)}))
-    if "posture" in body.report.decisions or standing.sum() >= len(standing) / 2:
-        return body
-    note = warn(body.label, "it is lying or upside down for most of the take; if it should stand, give up=")
-    return replace(body, report=Report({**body.report.decisions, "posture": note}, body.report.joints))
+    tally.skipped, tally.swapped = skip, swapped
+    tally.count(positions, breaks)
+    return Body(
+        positions,
+        fps,
+        skeleton,
+        motion.name,
+        source=calibration.source,
+        path=path,
+        heading=heading,
+        shifts=np.nan_to_num(posed.shifts) if calibration.fit and calibration.fit.adjusts else None,
+        breaks=breaks,
+        report=tally.report(calibration, motion.fps, fps),
+    )

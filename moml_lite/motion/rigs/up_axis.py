@@ -7,57 +7,87 @@ from moml_lite.motion.rigs.anatomy import TRUNK_AND_LEGS, Landmarks, direction, 
 
 _UPRIGHT = np.cos(np.radians(40))
 _FLOOR = (-0.1, 0.25)  # the height of the lowest joint of a body on the floor, in leg lengths
+_LEAST_SHARE = 0.05  # of the frames, to show that someone who mostly lies also stands
+
+
+class UnclearUp(ValueError):
+    """The body does not show which way is up."""
 
 
 def evident_up(body: Landmarks, rest: Landmarks | None = None) -> str:
-    """The up axis, from a take's first frames.
+    """The up axis that most frames show.
 
     A person's weight is above their feet, or their torso is upright, and usually both. That fails for someone who
-    starts lying down, and the two differ in a bow or on the floor, so the floor at height 0 and the rig's rest pose
-    are heard too. If they do not settle it, refuse.
+    mostly lies, and the two differ in a bow or on the floor, so the floor at height 0 and the rig's rest pose are
+    heard too. If they do not settle it, refuse.
     """
-    balance, torso = _nearest(_balance(body)), _nearest(body.torso)
-    candidates = {axis for axis in (balance, torso) if axis}
-    usual = (rest and _nearest(_balance(rest))) or "y"
-    floored = {axis for axis in candidates if on_floor(body, axis)}
+    weight, torso = _nearest(balance(body)), _nearest(_trunk(body))
+    candidates = {axis for axis in (weight, torso) if axis}
+    usual = (rest and _nearest(balance(rest))) or "y"
+    shares = {axis: (direction(balance(body)) @ turn[1] > _UPRIGHT).mean() for axis, turn in ROTATIONS.items()}
+    at_times = {axis for axis, share in shares.items() if share > _LEAST_SHARE and weight != usual}
+    floored = {axis for axis in candidates | at_times if on_floor(body, axis)}
     if len(floored) == 1:
         return floored.pop()
-    if balance == usual and not floored - {usual}:
+    if weight == usual and not floored - {usual}:
         return usual
-    may_be_lying = any(on_floor(body, axis) for axis in {"y", "z"} - candidates) or (rest and usual != balance)
-    if balance and len(candidates) == 1 and not may_be_lying:
-        return balance
-    raise ValueError(
-        "its first frames do not show which way is up: the body may be lying, bent over or tilted. "
+    may_be_lying = any(on_floor(body, axis) for axis in {"y", "z"} - candidates) or (rest and usual != weight)
+    if weight and len(candidates) == 1 and not may_be_lying:
+        return weight
+    raise UnclearUp(
+        "its frames do not show which way is up: the body may be lying, bent over or tilted. "
         "Name the axis, as in up='y' or up='z'."
     )
 
 
+def contradicts(body: Landmarks, axis: str) -> bool:
+    """Whether a tracker's usual up axis cannot be this body's: it is upside down, or stands on another axis's floor."""
+    weight, torso = _nearest(balance(body)), _nearest(_trunk(body))
+    if not weight or weight != torso or weight == axis:
+        return False
+    return weight[-1] == axis[-1] or on_floor(body, weight)
+
+
 def stands_along(body: Landmarks) -> str | None:
     """The axis along which the body stands straight with its feet at height 0, if it does."""
-    axis = _nearest(_balance(body))
-    return axis if axis and axis == _nearest(body.torso) and on_floor(body, axis) else None
+    axis = _nearest(balance(body))
+    return axis if axis and axis == _nearest(_trunk(body)) and on_floor(body, axis) else None
 
 
 def on_floor(body: Landmarks, axis: str) -> bool:
     """Whether, taking that axis as up, the lowest joint of trunk and legs is just above height 0."""
     if typical(length(body.mid("hip"))) < 0.25 * body.leg:
         return False  # the coordinates are centred on the pelvis, so 0 is no floor
-    heights = np.stack([body[name] @ ROTATIONS[axis][1] for name in TRUNK_AND_LEGS]) / body.leg
-    lowest = np.median(heights.min(axis=0))
-    straddles = lowest < 0 and np.median(heights.max(axis=0)) < 0.4  # someone standing at the origin, from the side
+    heights = np.stack([body[name] @ ROTATIONS[axis][1] for name in TRUNK_AND_LEGS]) / body.measured_leg
+    lowest, highest = typical(np.fmin.reduce(heights)), typical(np.fmax.reduce(heights))
+    straddles = lowest < 0 and highest < 0.4  # someone standing at the origin, from the side
     return bool(_FLOOR[0] < lowest < _FLOOR[1] and not straddles)
 
 
-def upright(body: Landmarks) -> np.ndarray:
-    """(frames,) flags, for Y up: the torso, or the line from the feet to it, is within 60 degrees of vertical."""
-    return np.maximum(direction(_balance(body))[:, 1], direction(body.torso)[:, 1]) > 0.5
+def is_upright(body: Landmarks) -> bool:
+    """For Y up: in most frames the torso, or the line from the feet to it, is within 60 degrees of vertical."""
+    return not typical(np.fmax(direction(balance(body))[:, 1], direction(_trunk(body))[:, 1])) < 0.5
 
 
-def _balance(body: Landmarks) -> np.ndarray:
-    return (body.mid("hip") + body.mid("shoulder")) / 2 - body.mid("ankle")
+def balance(body: Landmarks) -> np.ndarray:
+    """(frames, 3): from between the feet to the middle of the torso. With no feet in view, along the trunk."""
+    return _or_else((body.mid("hip") + body.mid("shoulder")) / 2 - body.mid("ankle"), _trunk(body))
+
+
+def _trunk(body: Landmarks) -> np.ndarray:
+    """(frames, 3): up the torso. With no hips in view, from the pelvis, or else from the shoulders to the head."""
+    trunk, shoulders = body.torso, body.mid("shoulder")
+    if "pelvis" in body:
+        trunk = _or_else(trunk, shoulders - body["pelvis"])
+    if {"left_ear", "right_ear"} <= body.keys():
+        trunk = _or_else(trunk, body.mid("ear") - shoulders)
+    return _or_else(trunk, body.get("head", body.get("nose", trunk)) - shoulders)
+
+
+def _or_else(vectors: np.ndarray, others: np.ndarray) -> np.ndarray:
+    return others if np.isnan(vectors).all() else vectors
 
 
 def _nearest(vectors: np.ndarray) -> str | None:
-    along = direction(np.median(direction(vectors), axis=0))
+    along = direction(np.array([typical(values) for values in direction(vectors).T]))
     return next((axis for axis, rotation in ROTATIONS.items() if along @ rotation[1] > _UPRIGHT), None)

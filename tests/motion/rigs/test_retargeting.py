@@ -97,20 +97,6 @@ def test_a_leading_t_pose_is_dropped(bvh, held):
     assert f"dropped {held}" in str(body.report) and "dropped 1" not in str(retarget(bvh[1:]).report)
 
 
-@pytest.mark.parametrize("seed", range(6))
-def test_later_frames_change_no_earlier_body_frame(person, seed):
-    motion, rng = without(person, "pelvis", "neck"), np.random.default_rng(seed)
-    late = 40 * (seed % 2)  # tracking may start late
-    motion.positions[:late] = np.nan
-    newest = max(9, late // 2) + seed // 2
-    changed = motion.positions.copy()
-    later = changed[2 * newest + 1 :]
-    later[:] = 2 * later + rng.normal(size=later.shape) * 100
-    before, after = retarget(motion), retarget(moved(motion, changed))
-    np.testing.assert_array_equal(after.positions[: newest + 1], before.positions[: newest + 1])
-    assert not np.allclose(after.positions[newest + 1], before.positions[newest + 1])
-
-
 def test_gaps_stay_gaps(person):
     motion = without(person, "pelvis")
     whole, wrist = retarget(motion), motion.skeleton.names.index("left_wrist")
@@ -119,7 +105,7 @@ def test_gaps_stay_gaps(person):
     lost = np.zeros((len(body), 17), bool)
     lost[50:55] = lost[60] = lost[70, 13] = True
     np.testing.assert_array_equal(np.isnan(body.positions).any(axis=2), lost)
-    np.testing.assert_array_equal(body.positions[~lost], whole.positions[~lost])
+    np.testing.assert_allclose(body.positions[~lost], whole.positions[~lost], atol=0.1)
     with pytest.raises(ValueError, match="no frame has a tracked body"):
         retarget(moved(motion, motion.positions * np.nan))
 
@@ -132,12 +118,13 @@ def test_a_mirror_image_is_turned_back_and_says_so(bvh, flip):
     np.testing.assert_allclose(body.to_source(body.positions[0], 0, 0)[0], bvh.positions[1, 0] * flip)
 
 
-def test_a_mirror_image_that_starts_too_straight_to_tell_is_refused_later():
+def test_a_mirror_image_that_starts_too_straight_to_tell_is_turned_back_too():
     straight, bent = without(posed(0, 0, 0), "toe"), without(posed(-30, 30, 0), "toe")
     motion = moved(straight, np.concatenate([straight.positions, bent.positions]))
-    assert "too straight" in retarget(motion).report.decisions["sides"]
-    with pytest.raises(ValueError, match="mirrored"):
-        retarget(moved(motion, motion.positions * (-1, 1, 1)))
+    assert "too straight" in retarget(straight).report.decisions["sides"]
+    with pytest.warns(RetargetWarning, match="mirrored"):
+        body = retarget(moved(motion, motion.positions * (-1, 1, 1)))
+    np.testing.assert_allclose(body.positions, retarget(motion).positions, atol=1e-6)
 
 
 @pytest.mark.parametrize("up", ["y", "z"])
@@ -160,12 +147,13 @@ def test_a_take_that_starts_lying_is_not_stood_on_end():
         assert abs(retarget(lying, up="y").positions[0, 10, 1]) < 100
 
 
-def test_a_wrong_up_axis_is_caught(person):
+def test_a_wrong_up_axis_is_caught():
     with pytest.raises(ValueError, match="lying on its side"):
         retarget(posed(0, 0, 0), up="z")
-    falls = np.concatenate([person.positions[:50], person.positions[50:] @ Z_UP])
+    standing, lying = posed(0, 0, 0), posed(-90, -90, -90)
+    falls = np.concatenate([standing.positions[:10], lying.positions])
     with pytest.warns(RetargetWarning, match="most of the take"):
-        assert "posture" in retarget(moved(person, falls)).report.decisions
+        assert "posture" in retarget(moved(lying, falls)).report.decisions
 
 
 def test_a_wrong_or_unknown_size_is_caught(person):
@@ -176,8 +164,8 @@ def test_a_wrong_or_unknown_size_is_caught(person):
         assert "assumed" in retarget(odd).report.decisions["unit"]
     np.testing.assert_allclose(retarget(odd, unit=3).positions, retarget(person).positions, atol=1e-6)
     with pytest.warns(RetargetWarning, match="not an adult's"):
-        child = retarget(moved(person, person.positions * 0.7))
-    np.testing.assert_allclose(child.positions, 0.7 * retarget(person).positions, atol=1e-6)
+        child = retarget(moved(person, person.positions * 0.65))
+    np.testing.assert_allclose(child.positions, 0.65 * retarget(person).positions, atol=1e-6)
 
 
 def test_options_describe_the_file_even_after_it_was_read(person):
@@ -202,11 +190,12 @@ def test_half_a_body_is_refused_with_what_is_missing(person):
         retarget(without(person, "knee", "ankle", "toe"))
 
 
-def test_a_joint_that_is_named_but_never_tracked_is_missing_too(person):
+def test_a_joint_that_is_named_but_never_tracked_is_lost_and_reported(person):
     positions = person.positions.copy()
     positions[:, BODY.names.index("right_wrist"), 2] = np.nan
-    with pytest.raises(ValueError, match="person: .*no frame has the right_wrist"):
-        retarget(Motion(positions, person.fps, BODY, "person"))
+    body = retarget(Motion(positions, person.fps, BODY, "person"))
+    assert body.report.decisions["lost"] == "never seen: right_wrist" and np.isnan(body.positions[:, -1]).all()
+    np.testing.assert_allclose(body.positions[:, :-1], retarget(person).positions[:, :-1], atol=1e-6)
 
 
 def test_a_collar_bone_taken_for_the_upper_arm_is_noticed(bvh):

@@ -1,0 +1,151 @@
+"""What trackers get wrong in single frames: lost joints given as numbers, sides exchanged, a jump to someone else.
+
+Each frame is judged by itself and those before it. Positions are in the tracker's own axes and unit.
+"""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from moml_lite.motion.file_coordinates import Source
+from moml_lite.motion.lost_joints import is_lost
+from moml_lite.motion.rigs.anatomy import CLEARLY_HANDED, Landmarks, direction, dot, handedness, length, typical
+from moml_lite.motion.rigs.joint_map import CHAINS, SIDES
+
+FARTHEST = 1e6  # no coordinate is this large: it is a tracker's way to say "lost"
+LONGEST_GAP_SECONDS = 1.0  # whoever appears after a longer one starts afresh
+_JUMP_MM, _SPRINT_MM_S = 300.0, 8000.0  # nobody moves farther than the first plus the second times the time
+_ORDINARY_STEP_MM = 100.0  # a frame in which no coordinate changes by more needs no closer look
+_CROSSED_MM2 = 15_000.0  # well above what 30 mm of jitter does to limbs that are close together
+_FOLLOWED_SECONDS = 0.11  # over a longer step, limbs can really change places
+_LONGEST_SWAP_SECONDS = 0.5  # then the tracker's sides are believed, unless the body shows them to be wrong
+
+
+def longest_gap(fps: float) -> float:
+    """Seconds with nobody in view after which there is a break."""
+    return max(LONGEST_GAP_SECONDS, 2.5 / fps)
+
+
+def marked_lost(poses: np.ndarray, index: Mapping[str, int]) -> np.ndarray:
+    """(frames, joints, 3) with NaN for each joint that is lost in any coordinate, and for frames that are one point.
+
+    Of a body's joints in `index`, one at exactly 0, 0, 0 is lost too, unless it is a pelvis with the body around it.
+    """
+    sizes = abs(poses)
+    if sizes.min() > 0 and sizes.max() < FARTHEST and (poses[:, 0, 0] != poses[:, -1, 0]).all():
+        return poses  # the usual case, which a live stream should not pay for
+    lost = ~(sizes < FARTHEST).all(axis=2)
+    if poses.shape[1] > 1:
+        lost |= (poses == poses[:, :1]).all(axis=(1, 2))[:, None]
+    if not poses.all() and index:
+        joints, at_origin = list(index.values()), ~poses.any(axis=2)
+        if "pelvis" in index and (frames := np.flatnonzero(at_origin[:, index["pelvis"]])).size:
+            others = np.where((lost | at_origin)[frames][:, joints, None], np.nan, poses[frames][:, joints])
+            hips = [name.endswith("_hip") for name in index]
+            at_origin[frames, index["pelvis"]] = ~_around_origin(others, hips)
+        lost[:, joints] |= at_origin[:, joints]
+    return np.where(lost[..., None], np.nan, poses) if lost.any() else poses
+
+
+def _around_origin(poses: np.ndarray, hips: list[bool]) -> np.ndarray:
+    """(frames,) flags: the origin is near a hip, or with no hip in view near the rest, given the body's radius."""
+    count = np.maximum((~is_lost(poses)).sum(axis=1), 1)
+    centre = np.nansum(poses, axis=1) / count[:, None]
+    radius = np.sqrt(np.nansum((poses - centre[:, None]) ** 2, axis=(1, 2)) / count)
+    hip = np.fmin.reduce(length(poses[:, hips])[..., 0], axis=1)
+    return np.where(np.isnan(hip), length(centre)[:, 0] < 1.7 * radius, hip < 0.75 * radius)
+
+
+class Continuity:
+    """Follows one body from frame to frame: puts exchanged sides back, and finds where the stream breaks."""
+
+    def __init__(self, index: Mapping[str, int], source: Source, fps: float) -> None:
+        self._index, self._joints = index, np.array(list(index.values()))
+        self._unit_mm, self._hand = source.unit_mm, np.linalg.det(source.axes)
+        self._longest_gap = longest_gap(fps)
+        # For the legs and the arms, the (left, right) joints from the trunk outwards.
+        self._limbs = [
+            np.array([pair for part in chain if None not in (pair := [index.get(f"{s}_{part}") for s in SIDES])]).T
+            for chain in CHAINS
+        ]
+        self._before: np.ndarray | None = None
+        self._time = 0.0
+        self._swapped_since: float | None = None
+
+    def step(self, pose: np.ndarray, time: float) -> tuple[np.ndarray, bool]:
+        """The (joints, 3) pose at `time` seconds, repaired, and whether a break precedes it."""
+        if np.isnan(pose[self._joints, 0]).all():
+            return pose, False
+        before, elapsed = self._before, time - self._time
+        stirred = before is not None and self._stirred(before, pose)
+        broken = before is not None and elapsed > self._longest_gap
+        if before is not None and stirred:
+            broken |= self._jumped(before, pose, elapsed)
+        if before is None or broken or elapsed > _FOLLOWED_SECONDS:
+            backwards = self._sides(pose, 0) < -2
+            repaired = self._exchanged(pose, np.hstack(self._limbs)) if backwards else pose
+        elif stirred:
+            repaired, relabelled = self._followed(before, pose, time)
+            broken |= relabelled
+        else:
+            repaired = pose
+        if repaired is pose:
+            self._swapped_since = None
+        elif self._swapped_since is None:
+            self._swapped_since = time
+        self._before, self._time = repaired, time
+        return repaired, broken
+
+    def along(self, poses: np.ndarray, fps: float) -> tuple[np.ndarray, np.ndarray, int]:
+        """`step` for a whole take: (frames, joints, 3), (frames,) breaks, and the number of frames repaired."""
+        poses, breaks, repaired = poses.copy(), np.zeros(len(poses), dtype=bool), 0
+        frames = np.flatnonzero(~is_lost(poses[:, self._joints]).all(axis=1))
+        odd = self._stirred(poses[frames[:-1]], poses[frames[1:]]) | (np.diff(frames) / fps > _FOLLOWED_SECONDS)
+        for frame, is_odd in zip(frames.tolist(), [True, *odd.tolist()], strict=True):
+            if is_odd or self._swapped_since is not None:
+                poses[frame], breaks[frame] = self.step(poses[frame], frame / fps)
+                repaired += self._swapped_since is not None
+            self._before, self._time = poses[frame], frame / fps
+        return poses, breaks, repaired
+
+    def _stirred(self, before: np.ndarray, after: np.ndarray) -> np.ndarray:
+        return (abs(after - before).take(self._joints, axis=-2) > _ORDINARY_STEP_MM / self._unit_mm).any(axis=(-2, -1))
+
+    def _jumped(self, before: np.ndarray, pose: np.ndarray, elapsed: float) -> bool:
+        steps = (pose - before)[self._joints] * self._unit_mm
+        farthest = _JUMP_MM + _SPRINT_MM_S * elapsed
+        if not (abs(steps) > farthest / 2).any():
+            return False
+        return bool(np.linalg.norm([typical(values) for values in steps.T]) > farthest)
+
+    def _followed(self, before: np.ndarray, pose: np.ndarray, time: float) -> tuple[np.ndarray, bool]:
+        """Undo each exchange of the legs or the arms. Also say if one was instead taken as the tracker's correction."""
+        relabelled = False
+        for limb, pairs in enumerate(self._limbs):
+            then, now = (self._unit_mm * (each[pairs[0]] - each[pairs[1]]) for each in (before, pose))
+            agreement = (then * now).sum(axis=1)
+            both = ~np.isnan(agreement)
+            sizes = np.sqrt((then[both] ** 2).sum() * (now[both] ** 2).sum())
+            if agreement[both].sum() > -max(_CROSSED_MM2, 0.5 * sizes):
+                continue
+            # The body can tell left from right only if the hips or shoulders are among the joints exchanged.
+            right = 0.0 if agreement[0] > 0 else self._sides(pose, limb)
+            lasting = self._swapped_since is not None and time - self._swapped_since > _LONGEST_SWAP_SECONDS
+            if right > 1 or (lasting and right > -1):
+                relabelled = True
+            else:
+                pose = self._exchanged(pose, pairs[:, ~(agreement > 0)])
+        return pose, relabelled
+
+    def _sides(self, pose: np.ndarray, limb: int) -> float:
+        """Above 1 if the legs (0) or arms (1) are plainly on their own sides, and below -1 if plainly not."""
+        body = Landmarks.of(pose[None], self._index)
+        if limb == 0:
+            return self._hand * handedness(body) / CLEARLY_HANDED
+        return 2 * float(np.nansum(dot(direction(body.across("shoulder")), direction(body.across("hip")))))
+
+    @staticmethod
+    def _exchanged(pose: np.ndarray, pairs: np.ndarray) -> np.ndarray:
+        exchanged = pose.copy()
+        exchanged[pairs] = pose[pairs[::-1]]
+        return exchanged
