@@ -1,9 +1,11 @@
 """One safetensors file for each model: its weights, configuration, skeleton, frame rate and training recipe."""
 
 import os
-from collections.abc import Iterable
+import warnings
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 import torch
 
@@ -14,12 +16,17 @@ from moml_lite.motion import Skeleton
 from moml_lite.resources import DATA
 from moml_lite.tensor_files import read_tensors, write_tensors
 
-FORMAT, VERSION = "checkpoint", 1
+FORMAT, VERSION = "checkpoint", 2
 SHIPPED = DATA / "checkpoints"
 BEST = "ltd-memory"
 """The shipped online model with the lowest error on the validation split, averaged over its T horizons."""
 IN_RUN = "model.safetensors"
 """The checkpoint inside a training run's folder."""
+PROGRESS, RUN_FORMAT, RUN_VERSION = "progress.safetensors", "training run", 2
+"""The file beside it, from which the run resumes."""
+STAGES = ("", "pretraining", "base", "base/pretraining")
+"""The folders inside a run's that can hold these two files."""
+RESUME = "Repeat the call or command that started it, and it carries on."
 
 
 def checkpoints() -> list[str]:
@@ -29,21 +36,24 @@ def checkpoints() -> list[str]:
 
 def save(model: Forecaster, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
     """Write `model` to one .safetensors file, atomically."""
-    if Path(path).exists() and not overwrite:
-        raise ValueError(f"{path} already exists. Choose another name, or pass overwrite=True.")
+    if not isinstance(model, Forecaster):
+        raise ValueError("save takes a model and a path. Wrap a bare backbone first: ml.models.Frozen(backbone).")
     facts = {"name": model.name, "config": model.config(), "spec": asdict(model.spec), "recipe": model.recipe}
-    write_tensors(path, FORMAT, VERSION, model.state_dict(), facts)
+    write_tensors(path, FORMAT, VERSION, model.state_dict(), facts, overwrite=overwrite)
 
 
 def load(name: str | os.PathLike[str] = BEST, *, classes: Iterable[type[Configurable]] = ()) -> Forecaster:
     """A shipped model by name, a checkpoint file, or a training run's folder; on the CPU and ready to predict.
 
     A checkpoint holds no code, so one with a backbone or forecaster of your own needs those `classes`.
+    A run that has not finished gives its best weights so far, with a warning.
     """
     if name == "zero-velocity":
         return ZeroVelocity().eval()
-    path = SHIPPED / f"{name}.safetensors" if name in checkpoints() else Path(name)
-    path = path / IN_RUN if path.is_dir() else path
+    given = SHIPPED / f"{name}.safetensors" if name in checkpoints() else Path(name).expanduser()
+    path = given / IN_RUN if given.is_dir() else given
+    if not path.exists() and any((given / stage / PROGRESS).exists() for stage in STAGES):
+        raise ValueError(f"The training run in {name} is unfinished, and has no checkpoint yet. {RESUME}")
     if not path.exists():
         raise ValueError(f"{name} is neither a checkpoint nor one of the shipped models: {', '.join(checkpoints())}.")
     weights, facts = read_tensors(path, FORMAT, VERSION)
@@ -60,6 +70,30 @@ def load(name: str | os.PathLike[str] = BEST, *, classes: Iterable[type[Configur
         if not all(tensor.isfinite().all() for tensor in weights.values()):
             raise ValueError("some of its weights are not finite")
         model.name, model.recipe = str(facts["name"]), dict(facts["recipe"])
+        whole = finished(given) if given.is_dir() else took_all_steps(model.recipe)
     except (ValueError, LookupError, TypeError, RuntimeError, AttributeError, ArithmeticError) as error:
         raise ValueError(f"{path} cannot be loaded: {error}") from None
+    if not whole:
+        warnings.warn(
+            f"The training run of {name} is unfinished: these are not its final weights. {RESUME}", stacklevel=2
+        )
     return model.eval()
+
+
+def finished(run: Path) -> bool:
+    """Whether this folder holds the final checkpoint of its run."""
+    if not (run / IN_RUN).exists():
+        return False
+    if (run / PROGRESS).exists():
+        progress = read_tensors(run / PROGRESS, RUN_FORMAT, RUN_VERSION)[1]
+        if not progress["history"] or not took_all_steps(progress["plan"] | {"history": progress["history"]}):
+            return False  # and the checkpoint may even be that of a run which this one replaces
+    return took_all_steps(read_tensors(run / IN_RUN, FORMAT, VERSION)[1]["recipe"])
+
+
+def took_all_steps(recipe: Mapping[str, Any]) -> bool:
+    """Whether a recipe's history reaches the end of its run, or is that of a whole pretraining."""
+    if not recipe.get("history"):
+        return True
+    last, steps = recipe["history"][-1], recipe["steps"]
+    return last["loss"] is not None and last["step"] in (steps, int(recipe["pretrain"] * steps))

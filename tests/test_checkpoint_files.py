@@ -45,7 +45,8 @@ def test_a_format_1_stream_state_opens_and_predicts_the_same(name):
 
 def test_a_format_1_training_run_resumes(tmp_path):
     folder, steps = shutil.copytree(FIXTURES / "run", tmp_path / "run"), []
-    halfway = ml.load(folder)
+    with pytest.warns(UserWarning, match="unfinished"):
+        halfway = ml.load(folder)
     settings = {
         item.name: halfway.recipe.get(item.name, item.default) for item in fields(Recipe) if item.name != "model"
     }
@@ -119,7 +120,7 @@ def edited(path, name, part, changes):
         ("ltd-gc", "config", {"backbone": 3}, "cannot be loaded"),
         ("ltd-gc", "facts", {"config": {"kind": "LTD"}}, "not describe a forecaster"),
         ("ltd-gc", "facts", {"spec": None}, "cannot be loaded"),
-        ("ltd-gc", "facts", {"version": 2}, "Upgrade"),
+        ("ltd-gc", "facts", {"version": 3}, "Upgrade"),
         ("ltd-gc", "weights", {"log_rates": torch.full((3,), torch.nan)}, "not finite"),
     ],
 )
@@ -139,3 +140,40 @@ def test_a_checkpoint_cut_short_anywhere_is_refused(tmp_path):
 def test_an_unknown_name_lists_the_shipped_ones():
     with pytest.raises(ValueError, match="ldt is neither.*ltd-fc"):
         ml.load("ldt")
+
+
+def test_a_model_may_build_a_long_range_but_not_its_square(tmp_path):
+    class Tabled(ml.Forecaster):
+        def __init__(self, length=100_000, squared=False):
+            super().__init__()
+            table = torch.arange(length)
+            self.register_buffer("table", table * table[:, None] if squared else table * table, persistent=False)
+
+    ml.save(Tabled(), tmp_path / "long")
+    assert len(ml.load(tmp_path / "long", classes=[Tabled]).table) == 100_000
+    weights, facts = read_tensors(tmp_path / "long", "checkpoint", 2)
+    for claim in ({"length": 5000, "squared": True}, {"length": 10**8}):
+        write_tensors(tmp_path / "odd", "checkpoint", 2, weights, facts | {"config": facts["config"] | claim})
+        with pytest.raises(ValueError, match="far larger"):
+            ml.load(tmp_path / "odd", classes=[Tabled])
+
+
+@pytest.mark.parametrize("kind", ["checkpoint", "state"])
+def test_one_changed_bit_of_any_tensor_is_refused(kind, tmp_path):
+    model, path = ml.load(FIXTURES / "ltd-memory.safetensors"), tmp_path / "saved"
+    online = ml.OnlinePredictor(model)
+    online.save(path) if kind == "state" else ml.save(model, path)
+    whole = path.read_bytes()
+    start = 8 + int.from_bytes(whole[:8], "little")
+    for name, entry in json.loads(whole[8:start]).items():
+        if name != "__metadata__":
+            damaged = bytearray(whole)
+            damaged[start + entry["data_offsets"][0]] ^= 1
+            path.write_bytes(damaged)
+            with pytest.raises(ValueError, match="damaged or changed"):
+                online.restore(path) if kind == "state" else ml.load(path)
+
+
+@pytest.mark.filterwarnings("error")
+def test_no_shipped_model_is_from_an_unfinished_run():
+    assert [ml.load(name).name for name in ml.checkpoints()] == ml.checkpoints()

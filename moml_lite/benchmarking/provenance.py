@@ -1,6 +1,5 @@
 """What a result has to say about where it came from."""
 
-import hashlib
 import os
 import platform
 import re
@@ -9,7 +8,6 @@ from typing import Any
 
 import torch
 
-from moml_lite.datasets import Dataset
 from moml_lite.models import Forecaster
 from moml_lite.streaming.saved_state import fingerprint
 
@@ -21,16 +19,6 @@ def describe(model: Forecaster) -> dict[str, Any]:
         "weights": fingerprint(model)[:16],
         "recipe": {name: value for name, value in model.recipe.items() if name != "history"},
     }
-
-
-def data_fingerprint(data: Dataset) -> str:
-    """A hash of the poses that a model is trained and chosen on."""
-    digest = hashlib.sha256()
-    for split in ("train", "validation"):
-        digest.update(split.encode())
-        for take in data.takes(split):
-            digest.update(take.motion.positions.round(1).tobytes())
-    return digest.hexdigest()[:12]
 
 
 def hardware() -> str:

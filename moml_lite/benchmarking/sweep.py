@@ -10,13 +10,13 @@ from typing import Any
 from moml_lite.atomic import atomic_path
 from moml_lite.benchmarking.along import score_by_time
 from moml_lite.benchmarking.compare import resolve, tabulate
-from moml_lite.benchmarking.provenance import data_fingerprint
 from moml_lite.benchmarking.same_targets import check_same_targets, late_starts, starting_late
 from moml_lite.benchmarking.studies import SHIPPED, study_named
 from moml_lite.benchmarking.study import Job, Row, Study
 from moml_lite.benchmarking.table import Table
-from moml_lite.checkpoint_files import IN_RUN
+from moml_lite.checkpoint_files import finished
 from moml_lite.datasets import Dataset, dataset
+from moml_lite.datasets.fingerprint import data_fingerprint
 from moml_lite.models import Forecaster
 from moml_lite.streaming import Scores, score
 from moml_lite.training import checkpoints, load, recipe_for, train
@@ -170,11 +170,3 @@ def scored(model: Forecaster, data: Dataset, study: Study, skipped: int) -> dict
         spans = score_by_time(model, data, study.split, study.edges, study.latency, skipped)
         return {f", {span}": each for span, each in spans.items()}
     return {"": score(model, starting_late(data, study.split, skipped), study.split, study.latency, study.shift)}
-
-
-def finished(run: Path) -> bool:
-    """Whether the run in this folder has taken all its steps."""
-    if not (run / IN_RUN).exists():
-        return False
-    recipe: dict[str, Any] = load(run).recipe
-    return bool(recipe["history"][-1]["step"] == recipe["steps"])

@@ -38,6 +38,6 @@ class Whiten(nn.Module):
         if self.fitting:
             self.mean.copy_(coefficients.mean(0))
             variances, axes = torch.linalg.eigh(torch.cov((coefficients - self.mean).flatten(0, 1).T.cpu().double()))
-            self.matrix.copy_(axes * (variances + self.FLOOR_MM**2).rsqrt() @ axes.T)
+            self.matrix.copy_((axes * (variances + self.FLOOR_MM**2).rsqrt() @ axes.T).to(self.matrix.dtype))
             self.fitting = False
         return (coefficients - self.mean) @ self.matrix

@@ -19,9 +19,9 @@ def ridge(features: Tensor, targets: Tensor, penalty: Tensor | float, dual: bool
     dual = rows < width if dual is None else dual
     gram = features @ features.mT if dual else features.mT @ features
     regularised = gram + penalty * torch.eye(gram.shape[-1], dtype=gram.dtype, device=gram.device)
-    if dual:
-        return features.mT @ torch.linalg.solve(regularised, targets)
-    return torch.linalg.solve(regularised, features.mT @ targets)
+    right = targets if dual else features.mT @ targets
+    solution = torch.linalg.solve_ex(regularised, right, check_errors=gram.is_cpu)[0]  # checking would stall a GPU
+    return features.mT @ solution if dual else solution
 
 
 class FastMoML(Forecaster):

@@ -141,9 +141,10 @@ def interpolate(now: Tensor, frames: Tensor, times: Tensor) -> Tensor:
 
     times (batch, K) -> (batch, K, joints, 3).
     """
-    earliest, latest = times.detach().aminmax()
-    if not 0 <= earliest.item() <= latest.item() <= frames.shape[1] + 1e-3:
-        raise ValueError(f"This model predicts from 0 to {frames.shape[1]} frames ahead, and does not extrapolate.")
+    if times.is_cpu:  # to read them from a GPU would make every training step wait
+        earliest, latest = times.detach().aminmax()
+        if not 0 <= earliest.item() <= latest.item() <= frames.shape[1] + 1e-3:
+            raise ValueError(f"This model predicts from 0 to {frames.shape[1]} frames ahead, and does not extrapolate.")
     times = times.clamp(max=frames.shape[1])
     knots = torch.cat([now[:, None], frames], dim=1)
     weights = (1 - (times[..., None] - torch.arange(knots.shape[1], device=times.device)).abs()).clamp(min=0)

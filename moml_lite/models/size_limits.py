@@ -33,8 +33,15 @@ class Allowance(TorchFunctionMode):
     def __torch_function__(self, function: Callable, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         if args and function in (torch.empty, torch.zeros, torch.ones, torch.full, torch.rand, torch.randn):
             self.spend(args[0] if isinstance(args[0], Sequence) else args)
-        elif args and function in (torch.eye, torch.arange):  # a range is how a square matrix such as the DCT begins
-            self.spend([max(args)] * 2)
+        elif args and function is torch.eye:
+            self.spend([args[0], args[-1]])
+        elif args and function is torch.arange:
+            start, stop, step = (0, *args, 1) if len(args) == 1 else (*args, 1)[:3]
+            self.spend([abs((stop - start) / (kwargs or {}).get("step", step))])
+        elif function is torch.Tensor.mul and isinstance(args[1], torch.Tensor):
+            shape = torch.broadcast_tensors(*args)[0].shape
+            if shape not in (args[0].shape, args[1].shape):  # a column times a row, as in the DCT
+                self.spend(shape)
         return function(*args, **(kwargs or {}))
 
     def spend(self, shape: Sequence[int]) -> None:

@@ -60,6 +60,7 @@ class PlainKernels(TorchFunctionMode):
     """Inside this block, and in this thread, fused kernels give way to the plain arithmetic that they stand for.
 
     The numbers are the same. Fused attention has no second derivative, and batch norm's is slow, as is its `vmap`.
+    Under `vmap`, layer norm's is wrong when its own weight adapts.
     """
 
     def __torch_function__(self, function: Callable, types: Any, args: Any = (), kwargs: Any = None) -> Any:
@@ -68,6 +69,9 @@ class PlainKernels(TorchFunctionMode):
             hidden, mean, variance = args
             if options["weight"] is not None and options["bias"] is not None:
                 return options["bias"].addcmul(hidden - mean, options["weight"] * (variance + options["eps"]).rsqrt())
+        elif function is nn.functional.layer_norm and not isinstance(options["weight"], nn.Parameter | None):
+            scaled = function(*args, eps=options["eps"]) * options["weight"]
+            return scaled if options["bias"] is None else scaled + options["bias"]
         elif function is nn.functional.multi_head_attention_forward:
             return function(*args, **options | {"need_weights": True})  # only the plain form can give its weights
         elif function is nn.functional.scaled_dot_product_attention:

@@ -8,6 +8,7 @@ from torch import Tensor
 
 from moml_lite.datasets import Dataset
 from moml_lite.models import mirrored
+from moml_lite.models.devices import sent
 from moml_lite.training.recipe import Recipe
 
 
@@ -46,7 +47,7 @@ class Clips:
         return int(self.counts.sum())
 
     def sample(self, count: int, random: torch.Generator, frames: int | None = None) -> Tensor:
-        """(count, frames, joints, 3), in mm."""
+        """(count, frames, joints, 3), in mm. The dice are rolled on the CPU, so every device sees the same clips."""
         recipe, device = self.recipe, self.poses.device
         runs = torch.multinomial(self.counts.double(), count, replacement=True, generator=random)
         last = self.lengths[runs] - 1
@@ -60,8 +61,8 @@ class Clips:
         starts = self.starts[runs] + self.mirror_start * (flip < 0.5)
         clips = self.at(starts, last, first[:, None] + speed[:, None] * steps)
 
-        offsets = recipe.posture * torch.randn(count, 1, *self.moves.shape, generator=random).to(device) * self.moves
-        scale = torch.exp(recipe.scale * (2 * size - 1)).to(device)[:, None, None, None]
+        offsets = recipe.posture * sent(torch.randn(count, 1, *self.moves.shape, generator=random), device) * self.moves
+        scale = sent(torch.exp(recipe.scale * (2 * size - 1)), device)[:, None, None, None]
         return (clips + offsets) * scale
 
     def at(self, starts: Tensor, last: Tensor, frames: Tensor) -> Tensor:
@@ -70,7 +71,7 @@ class Clips:
         u = (frames - whole)[..., None]
         weights = torch.cat([-u * (1 - u) ** 2, 2 - 5 * u**2 + 3 * u**3, u + 4 * u**2 - 3 * u**3, u**2 * (u - 1)], -1)
         near = (whole.long()[..., None] + torch.arange(-1, 3)).clamp(min=0).minimum(last[:, None, None])
-        rows = (starts[:, None, None] + near).flatten(0, 1).to(self.poses.device)
-        blend = (weights / 2).flatten(0, 1).to(self.poses)
+        rows = sent((starts[:, None, None] + near).flatten(0, 1), self.poses.device)
+        blend = sent((weights / 2).flatten(0, 1).to(self.poses.dtype), self.poses.device)
         poses = torch.nn.functional.embedding_bag(rows, self.poses.flatten(1), per_sample_weights=blend, mode="sum")
         return poses.view(*frames.shape, -1, 3)

@@ -63,7 +63,8 @@ class Loop:
         random = torch.Generator().manual_seed(clip_seed)  # apart from dropout's, so a control sees the same clips
         torch.manual_seed(model_seed)
         parameters = [parameter for group in optimiser.param_groups for parameter in group["params"]]
-        losses = []
+        losses: list[float] = []
+        unread = []  # each step's loss and gradient norm stay on the device until the next report
         model.train()
         for step in steps:
             rate = recipe.rate(step, start, len(self.clips) / recipe.batch_size)
@@ -72,14 +73,15 @@ class Loop:
             loss = model.loss(self.clips.sample(recipe.batch_size, random), distance)
             optimiser.zero_grad()
             loss.backward()
-            norm = torch.nn.utils.clip_grad_norm_(parameters, recipe.clip_norm, foreach=True)
-            losses.append(loss.item())
-            if not math.isfinite(losses[-1] + norm.item()):
-                raise DivergedError(f"Training {model.name} stopped at step {step + 1}: the loss is not finite.")
+            norm = torch.nn.utils.clip_grad_norm_(parameters, recipe.clip_norm)
+            unread.append(torch.stack([loss.detach().reshape(()), norm]))
             optimiser.step()
             bar.update()
-            if self.watch and (step + 1) % WATCH_EVERY == 0 and step + 1 < steps.stop:
-                self.watch(step + 1, float(np.mean(losses[-WATCH_EVERY:])), None)
+            if (step + 1) % WATCH_EVERY == 0 or step + 1 == steps.stop:
+                losses += read_back(unread, model.name, steps.start + len(losses))
+                unread.clear()
+                if self.watch and step + 1 < steps.stop:
+                    self.watch(step + 1, float(np.mean(losses[-WATCH_EVERY:])), None)
         model.eval()
         return float(np.mean(losses[-5 * WATCH_EVERY :]))
 
@@ -96,5 +98,14 @@ class Loop:
             raise ValueError(f"{model.name} has no parameters to train.")
         return torch.optim.AdamW(
             [{"params": group, "factor": factor, "weight_decay": decay} for (factor, decay), group in groups.items()],
-            fused=True,
+            fused=model.tensor(0).device.type in ("cpu", "cuda"),
         )
+
+
+def read_back(unread: list[torch.Tensor], name: str, done: int) -> list[float]:
+    """The losses of the steps after `done`. Nothing is saved before this has found them and their gradients finite."""
+    pairs = torch.stack(unread).tolist()
+    for step, (loss, norm) in enumerate(pairs, start=done + 1):
+        if not math.isfinite(loss + norm):
+            raise DivergedError(f"Training {name} stopped at step {step}: the loss is not finite.")
+    return [loss for loss, _ in pairs]

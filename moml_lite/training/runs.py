@@ -2,6 +2,7 @@
 
 import json
 import math
+import os
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -9,14 +10,17 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from moml_lite.checkpoint_files import IN_RUN, save
+from moml_lite.atomic import check_writable
+from moml_lite.checkpoint_files import IN_RUN, PROGRESS, RUN_FORMAT, RUN_VERSION, STAGES, save
 from moml_lite.models import Forecaster
+from moml_lite.models.config import CHANGED, is_config
 from moml_lite.tensor_files import read_tensors, write_tensors
 from moml_lite.training.recipe import Recipe
 
-FORMAT, VERSION = "training run", 1
-PROGRESS = "progress.safetensors"
 REMEDY = "Choose another folder. overwrite=True replaces what is in out=, and never a shared pretrained= folder."
+CHECKED_SINCE_VERSION_2 = ("dataset", "window")
+
+Saved = tuple[dict[str, Tensor], dict[str, Any]]
 
 
 class Run:
@@ -30,18 +34,21 @@ class Run:
         self.history: list[dict[str, Any]] = []
         self.best: dict[str, Tensor] = {}
 
-    def saved(self) -> tuple[dict[str, Tensor], dict[str, Any]] | None:
-        """What an earlier attempt at this very plan saved. A folder that holds another plan is refused."""
-        if self.folder is None or not (self.folder / PROGRESS).exists():
+    def saved(self, undecided: tuple[str, ...] = ()) -> Saved | None:
+        """What an earlier attempt at this very plan saved. One that differs, but in the `undecided`, is refused."""
+        if (found := progress_in(self.folder)) is None:
             return None
-        tensors, facts = read_tensors(self.folder / PROGRESS, FORMAT, VERSION)
-        earlier = asdict(Recipe()) | facts["plan"]  # a setting that is newer than the run was at its default
-        if differing := [name for name in self.plan | earlier if earlier.get(name) != self.plan.get(name)]:
+        unchecked = {name: self.plan[name] for name in CHECKED_SINCE_VERSION_2 if name in self.plan}
+        earlier = asdict(Recipe()) | unchecked | found[1]["plan"]  # a setting newer than the run was at its default
+        earlier, plan = comparable(earlier), comparable(self.plan)
+        if differing := [
+            name for name in plan | earlier if earlier.get(name) != plan.get(name) and name not in undecided
+        ]:
             raise ValueError(
                 f"{self.folder} holds a run with another {', '.join(differing)}, which only its own settings resume. "
                 + REMEDY
             )
-        return tensors, facts
+        return found
 
     def resume(self, model: Forecaster, optimiser: torch.optim.Optimizer, first_step: int) -> int:
         """Load what an earlier attempt saved, if there was one. Returns the step to go on from."""
@@ -73,7 +80,9 @@ class Run:
         }
         sections = {"model": weights, "best": self.best, "optimiser": moments}
         tensors = {f"{prefix}/{name}": tensor for prefix, part in sections.items() for name, tensor in part.items()}
-        write_tensors(self.folder / PROGRESS, FORMAT, VERSION, tensors, {"plan": self.plan, "history": self.history})
+        write_tensors(
+            self.folder / PROGRESS, RUN_FORMAT, RUN_VERSION, tensors, {"plan": self.plan, "history": self.history}
+        )
         if improved:
             self.publish(model)
 
@@ -111,15 +120,36 @@ def section(tensors: dict[str, Tensor], prefix: str) -> dict[str, Tensor]:
     }
 
 
-def claim(folder: Path, overwrite: bool) -> None:
-    """Make sure that training into `folder` destroys nothing that the user did not give up."""
-    if folder.is_file():
-        raise ValueError(f"{folder} is a file, and a run needs a folder. Choose another name.")
+def progress_in(folder: Path | None) -> Saved | None:
+    """The tensors and facts of the run in this folder, if it has saved any."""
+    if folder is None or not (folder / PROGRESS).exists():
+        return None
+    tensors, facts = read_tensors(folder / PROGRESS, RUN_FORMAT, RUN_VERSION)
+    return (tensors, facts) if facts["history"] else None
+
+
+def comparable(plan: dict[str, Any]) -> dict[str, Any]:
+    """A plan without what only describes it. A model that it starts from is known by its weights alone."""
+    starts = {name: plan[name]["weights"] for name in ("init", "base_model") if name in plan}
+    return plan | starts | {"model": as_it_stands(plan["model"])}
+
+
+def as_it_stands(config: dict[str, Any]) -> dict[str, Any]:
+    """A config with its changed settings in place of its arguments, as plans of version 1 have them."""
+    merged = {name: value for name, value in config.items() if name != CHANGED} | config.get(CHANGED, {})
+    return {name: as_it_stands(value) if is_config(value) else value for name, value in merged.items()}
+
+
+def claim(place: str | os.PathLike[str], overwrite: bool) -> Path:
+    """Make sure that a run can be written to this folder, and destroys nothing that the user did not give up."""
+    folder = check_writable(Path(place) / IN_RUN, overwrite=True).parent
     if not overwrite and (folder / IN_RUN).exists() and not (folder / PROGRESS).exists():
         raise ValueError(f"{folder} already holds a checkpoint. {REMEDY}")
+    return folder
 
 
 def start_over(folder: Path) -> None:
-    """Give up the run in `folder`. Its checkpoint stays until the new run has one."""
-    for stage in (folder, folder / "pretraining"):
-        (stage / PROGRESS).unlink(missing_ok=True)
+    """Give up the run in `folder`. Its checkpoints stay, beside an empty history, until the new run has its own."""
+    for stage in (folder / name for name in STAGES):
+        if (stage / PROGRESS).exists() or (stage / IN_RUN).exists():
+            write_tensors(stage / PROGRESS, RUN_FORMAT, RUN_VERSION, {}, {"plan": {}, "history": []})

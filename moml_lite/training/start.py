@@ -1,5 +1,6 @@
 """Where a model's weights start: measured from the data, or taken from another model."""
 
+import warnings
 from contextlib import ExitStack, suppress
 from typing import Any
 
@@ -40,23 +41,32 @@ def calibrate(model: Forecaster, clips: Clips, seed: int) -> None:
 def transfer(source: Forecaster, model: Forecaster) -> dict[str, Any]:
     """Copy into `model` every tensor of `source` that has a place in it, and say what was done.
 
-    On another skeleton or window, tensors that belong to particular joints or frames are left as they are.
+    On another skeleton, tensors that belong to particular joints start afresh. On the same one, all must fit.
     """
-    same_data = (source.spec.skeleton, source.spec.past_frames) == (model.spec.skeleton, model.spec.past_frames)
-    same_shapes = same_data and source.spec.reach == model.spec.reach
+    theirs, ours = source.spec, model.spec
+    same_inputs = (theirs.skeleton, theirs.past_frames) == (ours.skeleton, ours.past_frames)
     given = {name.removeprefix("base."): tensor for name, tensor in source.state_dict().items()}
     weights, copied = model.state_dict(), {}
     for name, tensor in weights.items():
         match = given.get(name.removeprefix("base."))
-        if match is not None and match.shape == tensor.shape and (same_data or ".whiten." not in name):
+        if match is not None and match.shape == tensor.shape and (same_inputs or ".whiten." not in name):
             copied[name] = match
-        elif match is not None and same_shapes:
+        elif match is not None and match.shape != tensor.shape and theirs.skeleton == ours.skeleton:
+            if (theirs.past_frames, theirs.reach) != (ours.past_frames, ours.reach):
+                raise ValueError(
+                    f"init={source.name} predicts {theirs.reach} frames from {theirs.past_frames}, and {model.name} "
+                    f"{ours.reach} from {ours.past_frames}, so its first or last layer does not fit (see {name}). "
+                    "Start from a model with this horizon and window, or leave init= out."
+                )
             raise ValueError(
                 f"init={source.name} has other sizes or another architecture than {model.name} (see {name}). "
                 "Repeat the preset and settings that it was trained with."
             )
     if not copied:
         raise ValueError(f"init={source.name} has no weights in common with {model.name}. Choose one of its kind.")
+    if theirs.skeleton != ours.skeleton and len(copied) < len(weights):
+        afresh = f"{len(weights) - len(copied)} of {model.name}'s {len(weights)} tensors start afresh"
+        warnings.warn(f"init={source.name} is for another skeleton, so {afresh}.", stacklevel=3)
     model.load_state_dict(copied, strict=False)
     return {
         "name": source.name,

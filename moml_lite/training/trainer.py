@@ -13,6 +13,7 @@ import torch
 
 from moml_lite.checkpoint_files import load
 from moml_lite.datasets import Dataset
+from moml_lite.datasets.fingerprint import data_fingerprint
 from moml_lite.models import KINDS, Backbone, Forecaster, Frozen, Spec
 from moml_lite.models.config import build
 from moml_lite.streaming import score
@@ -21,18 +22,19 @@ from moml_lite.training.devices import choose_device
 from moml_lite.training.loop import Loop, Watcher
 from moml_lite.training.presets import recipe_for
 from moml_lite.training.recipe import Recipe
-from moml_lite.training.runs import Run, claim, start_over
+from moml_lite.training.runs import Run, claim, progress_in, start_over
 from moml_lite.training.start import calibrate, transfer
 
 Folder = str | os.PathLike[str]
 FINE_TUNING = 0.25  # of a recipe's steps and learning rate
+WINDOW = ("past_frames", "max_latency", "reach_frames")  # the settings that go into a model's Spec
 
 
 def train(
-    model: str | Forecaster,
+    model: str | Forecaster | Backbone,
     data: Dataset,
     *,
-    preset: str = "lite",
+    preset: str | None = None,
     device: str = "auto",
     seed: int = 0,
     out: Folder | None = None,
@@ -45,7 +47,9 @@ def train(
 ) -> Forecaster:
     """Train on `data`'s train split, and return the weights that did best on its validation split, on the CPU.
 
-    model       a name from `ml.recipes()`, or a model of your own, of which a copy is trained
+    model       a name from `ml.recipes()`, or a model of your own, of which a copy is trained. A bare
+                backbone is trained as a frozen forecaster.
+    preset      "lite" (the default) or "paper": the sizes and schedule of a named recipe
     out         a folder for the run. The same call resumes a run that was killed, and returns one that finished.
     init        a shipped name, checkpoint or model to start from
     pretrained  a folder for the backbone's pretraining, so that its variants can share one; by default inside `out`
@@ -54,26 +58,20 @@ def train(
     """
     if not isinstance(data, Dataset):
         raise ValueError("train takes a dataset, such as ml.dataset('cmu-stream') or ml.dataset('my/folder').")
-    recipe = recipe_for(model, preset) if isinstance(model, str) else Recipe()
+    if isinstance(model, Backbone):
+        model = Frozen(model)
+        model.name = type(model.backbone).__name__
+    named = recipe_for(model, preset or "lite") if isinstance(model, str) else own_recipe(model, preset, settings)
+    recipe = named
     if init is not None and recipe.base is None:
         steps, epochs = math.ceil(recipe.steps * FINE_TUNING), recipe.epochs and recipe.epochs * FINE_TUNING
         recipe = replace(recipe, steps=steps, epochs=epochs, lr=recipe.lr * FINE_TUNING, pretrain=0.0)
     recipe, where = recipe.with_settings(**settings), choose_device(device)
-    folder = None if out is None else Path(out)
-    if folder:
-        claim(folder, overwrite)
-    if pretrained:
-        claim(Path(pretrained), overwrite=False)
-        if folder and folder.resolve() == Path(pretrained).resolve():
-            raise ValueError("out= and pretrained= are the same folder. Give each its own.")
+    folder = None if out is None else claim(out, overwrite)
+    shared = claim(pretrained, overwrite=False) if pretrained else None
+    if folder and shared and folder.resolve() == shared.resolve():
+        raise ValueError("out= and pretrained= are the same folder. Give each its own.")
     source = init if init is None or isinstance(init, Forecaster) else load(init)
-    base = None
-    if recipe.base is not None and not finished_on(source, data):  # a wrapper never trains the model inside it
-        shared: dict[str, Any] = {"steps": recipe.base_steps} if recipe.base_steps else {}
-        shared |= {name: getattr(recipe, name) for name in ("past_frames", "max_latency", "reach_frames")}
-        shared |= {name: settings[name] for name in settings if name in recipe.inner_settings()}
-        shared |= {"preset": preset, "device": device, "seed": seed, "overwrite": overwrite, "progress": progress}
-        base = train(recipe.base, data, out=folder and folder / "base", init=source, pretrained=pretrained, **shared)
 
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(seed)
@@ -82,11 +80,9 @@ def train(
         if recipe.epochs:
             recipe = replace(recipe, steps=math.ceil(recipe.epochs * len(clips) / recipe.batch_size))
         calibrate(network, clips, seed)
-        plan = asdict(recipe) | {"model": network.config(), "seed": seed, "data": data.name, "takes": clips.fingerprint}
+        plan = plan_of(network, recipe, data, clips, seed)
         if source is not None:
             plan["init"] = transfer(source, network)
-        if base is not None:
-            plan["base_model"] = transfer(base, network)
         loop = Loop(recipe, clips, seed, progress, watch)
 
         fork = int(recipe.pretrain * recipe.steps)
@@ -95,13 +91,20 @@ def train(
         if fork:
             bare = Frozen(cast(Backbone, network.backbone))
             bare.name = f"{network.name} (pretraining)"
-            stage = Path(pretrained) if pretrained else folder and folder / "pretraining"
-            pretraining = Run(stage, plan | {"model": bare.config()})
-            if pretrained:
+            unvalidated = {name: value for name, value in plan.items() if name != "dataset"}
+            pretraining = Run(shared or (folder and folder / "pretraining"), unvalidated | {"model": bare.config()})
+            if shared:
                 pretraining.saved()
         if folder and overwrite:  # only now, so that a call which is refused loses nothing
             start_over(folder)
-        Run(folder, plan).saved()  # refuse another run's folder before the pretraining, not after it
+        Run(folder, plan).saved(undecided=("base_model",))  # refuse another run's folder before any stage, not after
+
+        if recipe.base is not None and not finished_on(source, data):  # a wrapper never trains the model inside it
+            place = folder and folder / "base"
+            options = base_settings(recipe, named, settings, place)
+            options |= {"preset": preset, "device": device, "seed": seed, "progress": progress}
+            base = train(recipe.base, data, out=place, init=source, pretrained=shared, **options)
+            plan["base_model"] = transfer(base, network)
         if fork:
             loop.fit(bare, range(fork), pretraining)
         validate = partial(validation_error, network, data) if data.takes("validation") else None
@@ -111,11 +114,57 @@ def train(
     return network.cpu()
 
 
+def own_recipe(model: Forecaster, preset: str | None, settings: dict[str, Any]) -> Recipe:
+    """The recipe of a model that is built already. What would have decided how it is built is refused."""
+    if not isinstance(model, Forecaster):
+        raise ValueError("train takes a name from ml.recipes(), or an ml.Forecaster or ml.Backbone that you built.")
+    for name in WINDOW:
+        built = model.spec.reach if name == "reach_frames" else getattr(model.spec, name)
+        if settings.get(name) not in (None, built):
+            raise ValueError(f"{model.name} is built with {name}={built}. Build it with Spec({name}={settings[name]}).")
+    for name, value in {"preset": preset, **settings}.items():
+        if name in ("preset", "model", "base", "base_steps") and value:
+            raise ValueError(
+                f"{name}= is for a named recipe, and {model.name} is built already. "
+                "Give it settings such as steps=, lr= and loss= instead."
+            )
+    return Recipe()
+
+
+def plan_of(model: Forecaster, recipe: Recipe, data: Dataset, clips: Clips, seed: int) -> dict[str, Any]:
+    """Everything that decides the weights, but for the weights that they start from."""
+    spec = model.spec
+    return asdict(recipe) | {
+        "model": model.config(),
+        "window": [spec.fps, spec.past_frames, spec.future_frames, spec.max_latency, spec.reach],
+        "seed": seed,
+        "data": data.name,
+        "takes": clips.fingerprint,
+        "dataset": data_fingerprint(data),
+    }
+
+
+def base_settings(recipe: Recipe, named: Recipe, settings: dict[str, Any], folder: Path | None) -> dict[str, Any]:
+    """What the wrapped model is trained with. A run that was cut shorter than its `named` recipe cuts it as short."""
+    passed = {name: getattr(recipe, name) for name in WINDOW}
+    passed |= {name: settings[name] for name in settings.keys() & recipe.inner_settings()}
+    if recipe.base_steps:
+        return passed | {"steps": recipe.base_steps}
+    if begun := progress_in(folder):
+        return passed | {name: begun[1]["plan"][name] for name in ("steps", "epochs")}
+    return passed | {"steps": recipe.steps} if recipe.steps < named.steps else passed
+
+
 def finished_on(model: Forecaster | None, data: Dataset) -> bool:
-    """Whether `model` was trained on this dataset already."""
+    """Whether `model` was trained on this very dataset already."""
     if model is None or model.recipe.get("data") != data.name:
         return False
-    return (model.spec.skeleton, model.spec.future_frames) == (data.skeleton, data.future_frames)
+    if (model.spec.skeleton, model.spec.future_frames) != (data.skeleton, data.future_frames):
+        return False
+    if "dataset" in model.recipe:
+        return model.recipe["dataset"] == data_fingerprint(data)
+    clips = Clips(data, Recipe(mirror=False), model.clip_frames, model.shortest_clip, torch.device("cpu"))
+    return model.recipe.get("takes") == clips.fingerprint  # all that a checkpoint of version 1 knows of its data
 
 
 def new_model(model: str | Forecaster, recipe: Recipe, data: Dataset) -> Forecaster:

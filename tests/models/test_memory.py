@@ -204,7 +204,8 @@ def test_a_solve_that_overflows_stops_training_with_a_message(tmp_path):
     data = ml.dataset("synthetic", takes=(1, 1, 0), seconds=4)
     with pytest.raises(ml.training.DivergedError, match="last good checkpoint"):
         ml.train(small().float(), data, steps=4, batch_size=1, lr=1e4, validations=1, out=tmp_path, progress=False)
-    assert np.isfinite(ml.evaluate(ml.load(tmp_path), WALK).errors).all()
+    with pytest.warns(UserWarning, match="unfinished"):
+        assert np.isfinite(ml.evaluate(ml.load(tmp_path), WALK).errors).all()
 
 
 def test_a_memory_is_not_wrapped_in_another():

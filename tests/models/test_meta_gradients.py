@@ -2,9 +2,11 @@
 
 import pytest
 import torch
+from torch import nn
 
 from moml_lite.models import FastMoML, MoML, frame_times
 from moml_lite.models.losses import mpjpe, squared
+from moml_lite.models.shortcuts.replay import frame_by_frame, replay
 from tests.models.tiny import BACKBONES, random_clips, stirred
 
 METHODS = {
@@ -12,6 +14,7 @@ METHODS = {
     "gc": lambda backbone, **more: MoML(backbone, "gc", 4, inner_steps=2, inner_lr=0.05, **more),
     "ridge": lambda backbone: FastMoML(backbone, 0.5),
     "eq. 7 as printed": lambda backbone: FastMoML(backbone, 0.5, centred=False),
+    "MAML": lambda backbone: MoML(backbone, "fc", 4, "all", inner_steps=2, inner_lr=0.05),
     "shortened step": lambda backbone: MoML(backbone, "fc", 4, inner_lr=5.0, max_step=0.05, inner_loss="mpjpe"),
 }
 
@@ -68,3 +71,36 @@ def test_algorithm_1_as_printed_holds_theta_fixed_and_trains_only_phi():
     expected = torch.autograd.grad(squared(model.predict(fixed, past, frame_times(past, 3)), future), [*phi.values()])
     assert {name for name, _ in model.named_parameters()} - phi.keys() == {*model.theta(), "log_rates"}
     torch.testing.assert_close(torch.autograd.grad(model.loss(clips, squared), [*phi.values()]), expected)
+
+
+def test_fast_moml_gets_the_exact_gradient_while_batch_norm_updates_its_statistics():
+    model = stirred(METHODS["ridge"](BACKBONES["ltd"]())).train()
+    statistics, loss = {name: buffer.clone() for name, buffer in model.named_buffers()}, model.loss
+
+    def from_the_same_statistics(*given):
+        for name, buffer in model.named_buffers():
+            buffer.copy_(statistics[name])
+        return loss(*given)
+
+    model.loss = from_the_same_statistics
+    exact, numeric = slopes(model, list(model.parameters()))
+    assert exact == pytest.approx(numeric, rel=1e-6)
+
+
+class SelfAttention(nn.Module):
+    def forward(self, hidden):
+        return nn.functional.scaled_dot_product_attention(*[hidden[:, None]] * 3)[:, 0]
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("adapt", ["adapters", "all"])
+@pytest.mark.parametrize("block", [lambda: nn.TransformerEncoderLayer(6, 2, 8, 0.0, batch_first=True), SelfAttention])
+def test_attention_is_differentiated_twice_and_adapts_live(block, adapt):
+    backbone = BACKBONES["own"]()
+    backbone.blocks = nn.ModuleList([block(), block()])
+    model = stirred(METHODS["fc"](backbone, adapt=adapt)).train()
+    exact, numeric = slopes(model, list(model.parameters()))
+    assert exact == pytest.approx(numeric, rel=1e-5)
+    with torch.no_grad():
+        given = random_clips(model.eval())[0], torch.tensor([6, 9]), frame_times(torch.zeros(2).double(), 3)
+        torch.testing.assert_close(replay(model, *given), frame_by_frame(model, *given))

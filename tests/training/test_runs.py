@@ -1,6 +1,8 @@
 """A run that is killed, diverges or meets another's files loses nothing."""
 
-from contextlib import contextmanager
+import shutil
+import warnings
+from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
 
@@ -8,8 +10,9 @@ import pytest
 import torch
 
 import moml_lite as ml
+from moml_lite import checkpoint_files
 from moml_lite.models import FastMoML
-from moml_lite.training import Clips, DivergedError
+from moml_lite.training import Clips, DivergedError, runs
 from tests.models.tiny import same_weights
 
 
@@ -31,6 +34,11 @@ def killed_in(owner, method, call):
     with pytest.MonkeyPatch.context() as patch, pytest.raises(Killed):
         patch.setattr(owner, method, stopping)
         yield
+
+
+def last_good(folder):
+    with pytest.warns(UserWarning, match="unfinished"):
+        return ml.load(folder)
 
 
 def contents(folder):
@@ -69,19 +77,19 @@ def test_a_loss_or_gradient_that_is_not_finite_keeps_the_last_good_checkpoint(fa
     def failing(*given):
         if next(steps) < 6:
             return loss(*given)
-        good.append(ml.load(tmp_path))
+        good.append(last_good(tmp_path))
         return fault(loss(*given))
 
     monkeypatch.setattr(FastMoML, "loss", failing)
     with pytest.raises(DivergedError, match="step 6.*not finite.*last good checkpoint is .*model.safetensors.*lower"):
         train(pretrain=0.0, out=tmp_path)
-    assert same_weights(ml.load(tmp_path), good[0])
+    assert same_weights(last_good(tmp_path), good[0])
 
 
 def test_a_huge_learning_rate_stops_with_a_message(train, tmp_path):
     with pytest.raises(DivergedError, match="lower lr"):
         train("mixer", lr=1e30, pretrain=0.0, out=tmp_path)
-    assert ml.load(tmp_path).recipe["selected_step"] == 0
+    assert last_good(tmp_path).recipe["selected_step"] == 0
 
 
 def test_another_run_is_replaced_only_on_request(train, data, tmp_path):
@@ -128,3 +136,60 @@ def test_variants_share_a_pretraining_that_no_other_run_replaces(train, tmp_path
     with pytest.raises(ValueError, match="the same folder"):
         train(pretrained=tmp_path / "new", out=tmp_path / "new")
     assert contents(tmp_path) == before
+
+
+MEMORY = {"name": "ltd-memory", "steps": 2, "base_steps": 2, "pretrain": 0.0, "batch_size": 1, "key_size": 2}
+
+
+@pytest.mark.parametrize(("settings", "replacing"), [({"steps": 2}, False), ({"steps": 2}, True), (MEMORY, True)])
+def test_a_run_killed_after_any_write_says_so_and_resumes(settings, replacing, train, tmp_path):
+    settings, writes, write = settings | {"validations": 1}, [], runs.write_tensors
+    expected = train(**settings)
+    (tmp_path / "before").mkdir()
+    if replacing:
+        train(**settings, seed=1, out=tmp_path / "before")
+    for last in count(1):
+        folder = shutil.copytree(tmp_path / "before", tmp_path / str(last))
+        writes.clear()
+
+        def dying(path, *given, last=last, **options):
+            write(path, *given, **options)
+            writes.append(path)
+            if len(writes) >= last and given[2]:  # the old run is given up in one go, before anything is trained
+                raise Killed
+
+        with pytest.MonkeyPatch.context() as patch, suppress(Killed):
+            for module in (runs, checkpoint_files):
+                patch.setattr(module, "write_tensors", dying)
+            train(**settings, out=folder, overwrite=replacing)
+            break
+        with warnings.catch_warnings():
+            warnings.simplefilter("error")
+            try:
+                assert same_weights(ml.load(folder), expected)
+            except (UserWarning, ValueError) as said:
+                assert "is unfinished" in str(said)
+        assert same_weights(train(**settings, out=folder), expected) and checkpoint_files.finished(folder)
+    assert last > 6
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_finished_run_and_its_pretraining_load_without_a_word(train, tmp_path):
+    assert same_weights(train(out=tmp_path), ml.load(tmp_path))
+    assert ml.load(tmp_path / "pretraining").name == "ltd-fast (pretraining)"
+
+
+@pytest.mark.parametrize("option", ["out", "pretrained"])
+def test_a_folder_that_cannot_be_written_is_refused_before_any_step(option, train, tmp_path, monkeypatch):
+    monkeypatch.setattr(Clips, "sample", None)
+    (tmp_path / "notes.txt").touch()
+    with pytest.raises(ValueError, match="notes.txt.run cannot be written"):
+        train(**{option: tmp_path / "notes.txt" / "run"})
+
+
+def test_a_run_is_not_resumed_with_other_validation_takes_or_another_window(train, data, tmp_path):
+    train("alien", pretrain=0.0, out=tmp_path)
+    others = {"dataset": ml.Dataset.from_bodies(data.takes("train"), [ml.generate(2, seed=9)])}
+    for named, other in (others | {"window": data.with_windows(future_frames=5)}).items():
+        with pytest.raises(ValueError, match=f"another {named}"):
+            train("alien", other, pretrain=0.0, out=tmp_path)

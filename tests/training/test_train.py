@@ -7,14 +7,9 @@ import torch
 import moml_lite as ml
 from moml_lite.models import MoML
 from moml_lite.training import Clips, recipe_for, start, trainer
-from moml_lite.training.devices import choose_device
-from tests.models.tiny import OwnBackbone, OwnForecaster, copy_of_weights, same_weights
+from tests.models.tiny import SPEC, OwnBackbone, OwnForecaster, copy_of_weights, same_weights
 
 QUIET = {"device": "cpu", "progress": False, "validations": 1}
-DEVICES = [
-    pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="needs an NVIDIA GPU")),
-    pytest.param("mps", marks=pytest.mark.skipif(not torch.backends.mps.is_available(), reason="needs an Apple GPU")),
-]
 
 
 @pytest.mark.parametrize("name", ml.recipes())
@@ -130,27 +125,72 @@ def test_what_cannot_be_trained_is_explained(settings, message, train):
         train(**settings)
 
 
-@pytest.mark.parametrize(("cuda", "mps", "chosen"), [(1, True, "cuda"), (0, True, "mps"), (0, False, "cpu")])
-def test_auto_picks_the_best_device(cuda, mps, chosen, monkeypatch):
-    monkeypatch.setattr(torch.cuda, "device_count", lambda: cuda)
-    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: mps)
-    assert choose_device().type == chosen
+def test_a_bare_backbone_trains_frozen(data, tmp_path):
+    trained = ml.train(OwnBackbone(), data, steps=2, out=tmp_path, **QUIET)
+    assert (type(trained), trained.name) == (ml.models.Frozen, "OwnBackbone")
+    assert same_weights(ml.load(tmp_path, classes=[OwnBackbone]), trained)
 
 
-@pytest.mark.parametrize("device", DEVICES)
-@pytest.mark.parametrize("name", ["ltd-gc", "mixer-fast", "spgsn-fc", "alien"])
-def test_training_on_a_gpu_returns_a_model_on_the_cpu(name, device, train, tmp_path):
-    model = train(name, pretrain=0.0, device=device, out=tmp_path)
-    assert model.tensor(0).device.type == "cpu" and same_weights(model, ml.load(tmp_path))
-    assert np.isfinite(model.recipe["history"][-1]["validation_mm"])
+def test_training_exercises_what_a_forecaster_learns_in_observe(data):
+    class Smoothing(ml.Forecaster):
+        def __init__(self):
+            super().__init__()
+            self.rate = torch.nn.Parameter(torch.tensor(0.1))
+
+        def observe(self, state, past):
+            velocity = state.get("velocity", 0)
+            return {"velocity": velocity + self.rate * (past[:, -1:] - past[:, -2:-1] - velocity)}
+
+        def predict(self, state, past, times):
+            return past[:, -1:] + state.get("velocity", 0) * times[..., None, None]
+
+    model, take, scored = Smoothing(), ml.generate(2)[:30], []
+    model.loss(model.tensor(take.positions[None]), lambda prediction, _: scored.append(prediction.detach()))
+    np.testing.assert_allclose(scored[0][0], ml.evaluate(model, take).predictions[1], atol=1e-3)
+    assert ml.train(model, ml.Dataset.from_bodies(data.takes("train")), steps=2, **QUIET).rate != model.rate
 
 
-@pytest.mark.parametrize("device", DEVICES)
-@pytest.mark.parametrize("name", ml.checkpoints())
-def test_a_gpu_predicts_what_the_cpu_does(name, device):
-    take, model = ml.generate(3), ml.load(name).to(device)
-    expected, online = ml.evaluate(ml.load(name), take).predictions, ml.OnlinePredictor(model)
-    np.testing.assert_allclose(ml.evaluate(model, take).predictions, expected, atol=1)
-    for pose in take.positions[:30]:
-        online.observe(pose)
-    np.testing.assert_allclose(online.predict(), expected[2], atol=1)
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"preset": "paper"}, "preset= is for a named recipe"),
+        ({"base": "ltd"}, "base= is for a named recipe"),
+        ({"max_latency": 3}, r"Spec\(max_latency=3\)"),
+        ({"past_frames": 20}, r"Spec\(past_frames=20\)"),
+        ({"reach_frames": 20}, r"Spec\(reach_frames=20\)"),
+    ],
+)
+def test_a_model_that_is_built_refuses_settings_that_would_build_it(settings, message, data):
+    with pytest.raises(ValueError, match=message):
+        ml.train(OwnForecaster(), data, steps=1, **settings, **QUIET)
+
+
+@pytest.mark.parametrize("settings", [{"max_latency": 5}, {"past_frames": 12}])
+def test_init_with_another_horizon_or_window_is_refused(settings, train):
+    with pytest.raises(ValueError, match="predicts 10 frames from 10, and ltd 1. from 1."):
+        train("ltd", init=ml.models.Frozen(ml.models.LTD(width=4, depth=1)), **settings)
+
+
+def test_init_with_another_skeleton_says_what_starts_afresh(train):
+    with pytest.warns(UserWarning, match="another skeleton, so .* tensors start afresh"):
+        train("ltd", init=ml.models.Frozen(ml.models.LTD(SPEC, width=4, depth=1)), steps=1, pretrain=0.0)
+
+
+def test_a_short_run_of_a_wrapper_has_a_short_base_unless_that_has_begun(data, tmp_path):
+    tiny = {"width": 4, "depth": 1, **QUIET}
+    assert ml.train("ltd-memory", data, steps=2, **tiny).recipe["base_model"]["recipe"]["steps"] == 2
+    ml.train("ltd", data, steps=3, out=tmp_path / "base", **tiny | {"validations": 10})
+    assert ml.train("ltd-memory", data, steps=2, out=tmp_path, **tiny).recipe["base_model"]["recipe"]["steps"] == 3
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_base_from_other_data_of_the_same_name_is_fine_tuned(version, train, data):
+    base, other = train("ltd"), ml.Dataset.from_bodies([ml.generate(5, seed=7)])
+    if version == 1:
+        del base.recipe["dataset"]
+    wrapped = [train("ltd-memory", each, init=base, steps=1, pretrain=0.0, batch_size=1) for each in (data, other)]
+    assert data.name == other.name and [same_weights(model.base, base) for model in wrapped] == [True, False]
+
+
+def test_the_shipped_base_is_known_to_be_finished_on_its_dataset(data_root):
+    assert trainer.finished_on(ml.load("ltd"), ml.dataset("cmu-stream"))

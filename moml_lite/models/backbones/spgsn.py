@@ -68,11 +68,16 @@ class CrossPart(nn.Module):
 class PartedBlock(nn.Module):
     """Scatter the whole body and each half, then fuse: H + MLP(whole + (upper, lower))."""
 
+    upper_nodes: Tensor
+    lower_nodes: Tensor
+    body_order: Tensor
+
     def __init__(self, upper: list[int], lower: list[int], width: int, bands: int, levels: int, dropout: float) -> None:
         super().__init__()
         nodes = len(upper) + len(lower)
-        self.upper_nodes, self.lower_nodes = upper, lower
-        self.body_order = [(upper + lower).index(node) for node in range(nodes)]
+        self.register_buffer("upper_nodes", torch.tensor(upper), persistent=False)
+        self.register_buffer("lower_nodes", torch.tensor(lower), persistent=False)
+        self.register_buffer("body_order", torch.tensor(upper + lower).argsort(), persistent=False)
         self.whole, self.upper, self.lower = (
             GraphScattering(size, width, bands, levels) for size in (nodes, len(upper), len(lower))
         )

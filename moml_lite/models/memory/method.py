@@ -9,6 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from moml_lite.models.backbone import zero_linear
+from moml_lite.models.devices import sent
 from moml_lite.models.forecaster import Forecaster, State, Wrapper, frame_times, interpolate, trajectory_of, windows
 from moml_lite.models.losses import Distance
 from moml_lite.models.memory.keys import KeyMaker, Keys, Parts
@@ -75,14 +76,15 @@ class Memory(Wrapper):
     def solve(self, take: Tensor, forecasts: Tensor, queries: Tensor) -> Tensor:
         """The corrected forecasts of the windows `queries`, each from the frames up to its own newest only."""
         sides, horizons = self.parts.sides, torch.arange(1, self.spec.reach + 1, device=take.device)
-        corrected = forecasts[queries]
+        queries = queries.cpu()  # which windows are held when does not depend on the poses
+        corrected = forecasts[sent(queries, take.device)]
         for first, held in periods(int(queries.max()) + 1, self.capacity, self.spec.reach):
-            held = held.to(take.device)
-            inside = (queries >= first) & (queries <= held[-1])
-            if inside.any():
+            inside = torch.nonzero((queries >= first) & (queries <= held[-1]))[:, 0]
+            if len(inside):
+                rows = rows_of(torch.searchsorted(held, queries[inside]), sides).flatten()
+                held, inside, rows = (sent(indices, take.device) for indices in (held, inside, rows))
                 keys, residuals = self.entries(take, forecasts, held)
                 lower, whitened = factorise(self.keys.kernel(keys.points, keys.points), keys.noise, residuals)
-                rows = rows_of(torch.searchsorted(held, queries[inside]), sides).flatten()
                 ends = held.repeat_interleave(sides)
                 revealed = ends + horizons[:, None, None] <= ends[rows, None]
                 corrected[inside] += self.corrections(*recall(lower[:, rows], whitened, revealed), keys.sizes[:, rows])
@@ -109,10 +111,11 @@ class Memory(Wrapper):
     def loss(self, clips: Tensor, distance: Distance) -> Tensor:
         """Stream each clip from an empty memory, and score the corrected forecasts along it."""
         n, reach, losses = self.spec.past_frames, self.spec.reach, []
-        queries = torch.arange(1, clips.shape[1] - n - reach + 1, QUERY_EVERY, device=clips.device)
+        queries = torch.arange(1, clips.shape[1] - n - reach + 1, QUERY_EVERY)
+        last_targets = sent(queries + n + reach - 1, clips.device)
         for take in clips:
             corrected = self.solve(take, self.forecasts(take[:-reach]), queries)
-            losses.append(distance(corrected, windows(take, queries + n + reach - 1, reach)))
+            losses.append(distance(corrected, windows(take, last_targets, reach)))
         return torch.stack(losses).mean()
 
     # Live: one frame at a time.

@@ -13,7 +13,7 @@ from torch import Tensor
 
 def factorise(gram: Tensor, noise: Tensor, residuals: Tensor) -> tuple[Tensor, Tensor]:
     """K (parts, rows, rows), lambda (parts, rows) and R (parts, horizons, rows, size) -> L and B, shaped as K and R."""
-    lower = torch.linalg.cholesky(gram + torch.diag_embed(noise))
+    lower = torch.linalg.cholesky_ex(gram + torch.diag_embed(noise), check_errors=gram.is_cpu)[0]  # a GPU would stall
     whitened = torch.linalg.solve_triangular(lower, residuals.transpose(1, 2).flatten(2), upper=False)
     return lower, whitened.unflatten(2, (residuals.shape[1], -1)).transpose(1, 2)
 

@@ -1,0 +1,74 @@
+"""Training and streaming away from the CPU. `-k "cuda or mps"` picks the tests that need a GPU."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+from tqdm import tqdm
+
+import moml_lite as ml
+from moml_lite.training import Clips, loop, recipe_for, trainer
+from moml_lite.training.devices import choose_device
+from tests.models.tiny import same_weights
+from tests.streaming.feeding import changed, live
+
+CUDA = pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="needs an NVIDIA GPU"))
+MPS = pytest.param("mps", marks=pytest.mark.skipif(not torch.backends.mps.is_available(), reason="needs an Apple GPU"))
+WALK = ml.generate(3)
+
+
+@pytest.mark.parametrize(("nvidia", "apple"), [(1, True), (0, True), (0, False)])
+def test_auto_picks_the_best_device(nvidia, apple, monkeypatch):
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: nvidia)
+    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: apple)
+    assert choose_device().type == ("cuda" if nvidia else "mps" if apple else "cpu")
+
+
+@pytest.mark.parametrize("device", ["meta", CUDA])
+@pytest.mark.parametrize("name", ml.recipes())
+def test_a_step_never_waits_for_the_host(name, device, data, monkeypatch):
+    """A tensor on "meta" has no values to read, and PyTorch can be told to refuse any wait for CUDA."""
+    recipe, reports = replace(recipe_for(name), batch_size=2), []
+    model = trainer.new_model(name, recipe, data).to(device)
+    steps = loop.Loop(recipe, Clips(data, recipe, model.clip_frames, model.shortest_clip, torch.device(device)), 0)
+    optimiser, refuse_waits = steps.optimiser(model), torch.cuda.set_sync_debug_mode if device == "cuda" else str
+    monkeypatch.setattr(loop, "read_back", lambda unread, *_: reports.append(len(unread)) or [0.0])
+    refuse_waits("error")
+    try:
+        steps.stretch(model, optimiser, range(2), 0, tqdm(disable=True))
+    finally:
+        refuse_waits("default")
+    assert reports == [2]
+
+
+def assert_predicts_as_on_the_cpu(model, device):
+    """In batches, live, and across a gap."""
+    takes = WALK, changed(WALK, np.s_[33], np.nan)
+    expected = [ml.evaluate(model, take) for take in takes]
+    model = model.to(device)
+    for take, result in zip(takes, expected, strict=True):
+        np.testing.assert_allclose(ml.evaluate(model, take).predictions, result.predictions, atol=1)
+        np.testing.assert_allclose(live(model, take.positions, result.newest, [0])[:, 0], result.predictions, atol=1)
+
+
+@pytest.mark.parametrize("device", [CUDA, MPS])
+@pytest.mark.parametrize("name", ml.recipes())
+def test_every_recipe_trains_resumes_and_streams_on_a_gpu(name, device, data, tmp_path):
+    settings = {"steps": 4, "batch_size": 4, "validations": 2, "device": device, "progress": False, "out": tmp_path}
+
+    def stop(*_):
+        raise InterruptedError
+
+    with pytest.raises(InterruptedError):
+        ml.train(name, data, watch=stop, **settings)
+    model = ml.train(name, data, **settings)
+    assert model.tensor(0).device.type == "cpu" and same_weights(model, ml.load(tmp_path))
+    assert np.isfinite(model.recipe["history"][-1]["validation_mm"])
+    assert_predicts_as_on_the_cpu(model, device)
+
+
+@pytest.mark.parametrize("device", [CUDA, MPS])
+@pytest.mark.parametrize("name", ml.checkpoints())
+def test_a_gpu_predicts_what_the_cpu_does(name, device):
+    assert_predicts_as_on_the_cpu(ml.load(name), device)
