@@ -8,7 +8,7 @@ from typing import Any
 
 import moml_lite as ml
 
-FILE_OPTIONS = ("fps", "unit", "up", "joints")
+FILE_OPTIONS = ("fps", "unit", "up", "joints", "person")
 DATA_OPTIONS = (*FILE_OPTIONS, "root", "asf", "skeleton", "target_fps", "exclude", "actions", "future_frames")
 
 
@@ -18,6 +18,7 @@ def add_file_options(parser: argparse.ArgumentParser) -> "argparse._ArgumentGrou
     group.add_argument("--unit", type=_value, help="mm, cm, m, in, or the millimetres in one unit")
     group.add_argument("--up", metavar="AXIS", help="x, y or z; write --up=-y if y points down")
     group.add_argument("--joints", type=_joints, help="a keypoint set such as coco, or left_knee=NAME,head=NAME")
+    group.add_argument("--person", metavar="ID", help="which of the people in a file to read")
     return group
 
 

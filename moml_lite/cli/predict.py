@@ -79,13 +79,8 @@ def _save_arrays(results: Mapping[str, "ml.Result"], path: Path) -> None:
         "parents": body.skeleton.parents,
         "fps": body.fps,
         "margins": [no_margins if result.margins is None else result.margins for result in every],
-        "source_predictions": [
-            body.to_source(result.predictions, newest, 0)
-            - body.source.to_file(body.to_world(result.predictions, newest, 0))
-            + body.source.to_file(result.room_predictions)
-            for result in every
-        ],
-        "source_targets": body.to_source(first.targets, first.target_frames, 0),
+        "source_predictions": [body.from_floor(result.room_predictions, newest) for result in every],
+        "source_targets": body.from_floor(first.room_targets, first.target_frames),
     }
     for name in ("newest", "target_frames", "horizons_ms", "targets", "room_targets"):
         arrays[name] = getattr(first, name)

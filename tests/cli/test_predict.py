@@ -139,3 +139,15 @@ def test_names_of_files_joints_and_models_are_printed_as_text(capsys):
     printed, page = "".join(capsys.readouterr()), Path("out/viewer.html").read_text(encoding="utf-8")
     assert "\x1b" not in printed + page and "2J<b>" not in page
     assert all(name in printed for name in (r"take\x1b[2J", r"k\x1b[2J", r"model\x1b[2J<b>\n.safetensors"))
+
+
+def test_one_of_two_people_is_chosen_as_the_message_advises(capsys):
+    header = "frame,person," + ",".join(f"{name}_{axis}" for name in ml.BODY.names for axis in "xyz")
+    people = {7: PERSON.world, 9: PERSON.world + np.array([2000, 0, 0])}
+    rows = [[frame, who, *poses[frame].ravel()] for frame in range(len(PERSON)) for who, poses in people.items()]
+    np.savetxt("two.csv", rows, "%g", ",", header=header, comments="")
+    command = ["predict", "two.csv", "--fps", "25", "--model", "zero-velocity"]
+    assert main(command) == 1 and "--person" in capsys.readouterr().err
+    assert main([*command, "--person", "9"]) == 0
+    saved = np.load("two-prediction/predictions.npz")
+    np.testing.assert_allclose(saved["source_targets"], people[9][saved["target_frames"]], atol=0.1)
