@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from moml_lite.motion.io.people import Person
+from moml_lite.motion.io.table_cells import cell_number
 from moml_lite.motion.io.table_columns import A_ROW_FOR_EACH_JOINT, find_columns, names_a_joint
 from moml_lite.motion.io.table_frames import read_frames
 from moml_lite.motion.io.table_text import Row, filled
@@ -41,7 +42,7 @@ def read_landmark_log(header: Row, rows: Iterator[Row], fps: float | None, perso
         )
     ids = slice(len(lead), len(first), len(group)) if numbered else slice(0)
     names = first[ids] or [str(landmark) for landmark in range(count)]
-    is_mediapipe = names == [str(landmark) for landmark in range(len(_MEDIAPIPE))]
+    is_mediapipe = [*map(cell_number, names)] == [*range(len(_MEDIAPIPE))]
     headings = [*lead, *(f"{name}_{word}" for name in (_MEDIAPIPE.names if is_mediapipe else names) for word in group)]
     frames = _checked(itertools.chain(opening, rows), len(lead), first, ids)
     recording = read_frames(headings, find_columns(headings), frames, fps, person)
@@ -52,7 +53,7 @@ def read_landmark_log(header: Row, rows: Iterator[Row], fps: float | None, perso
 def _checked(rows: Iterator[Row], lead: int, first: list[str], ids: slice) -> Iterator[Row]:
     """The rows, each with the landmarks of the `first`. One with none at all is a lost frame."""
     for line, cells in rows:
-        if not "".join(cells[lead:]).strip():
+        if len(cells) >= lead and not "".join(cells[lead:]).strip():
             cells = cells[:lead] + [""] * (len(first) - lead)
         elif [cell.strip() for cell in cells[ids]] != first[ids]:
             raise ValueError(

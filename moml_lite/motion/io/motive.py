@@ -49,7 +49,8 @@ def read_motive(title: Row, rows: Iterator[Row], fps: float | None, person: Pers
 def _header(rows: Iterator[Row]) -> list[list[str]]:
     """The rows from the types down to the one that starts with "Frame". Releases differ in those between."""
     header = []
-    for cells in itertools.islice(filter(None, (filled(cells) for _, cells in rows)), _MOST_HEADER_ROWS):
+    wide = (cells for _, cells in rows if len(filled(cells)) > 2)
+    for cells in map(filled, itertools.islice(wide, _MOST_HEADER_ROWS)):
         header.append(cells)
         if cells[0].lower() == "frame" and len(header) >= 4:
             return header

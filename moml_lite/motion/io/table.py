@@ -57,7 +57,7 @@ def _start(lines: Lines) -> tuple[Row, Iterator[Row]]:
             cells = join_rows(split(number - 1, above or delimiter, delimiter), cells)
         found = any(starts(cells) for starts, _ in _LAYOUTS)
         if is_landmark_header(cells) and not _is_header(cells):  # a title may speak of x and y too
-            following = list(itertools.islice(lines, 1))
+            following = list(itertools.islice((under for under in lines if not under[1].startswith("# ")), 1))
             found = any(_has_numbers(split(*under, delimiter)) for under in following)
             lines = itertools.chain(following, lines)
         if found:

@@ -115,6 +115,12 @@ def test_a_hundred_other_columns_are_no_kinects(tmp_path, walker):
         read_motion(writers.kinect_log(tmp_path / "log.csv", walker, [], states=0.7), fps=30)
 
 
+def test_landmark_numbers_may_have_a_point_and_comments_may_follow_the_header(tmp_path, walker):
+    path = replaced(writers.landmark_log(tmp_path / "log.csv", walker), "visibility\n", "visibility\n# Ann, walking\n")
+    path.write_text(path.read_text().replace(",7,", ",7.0,"))
+    assert read_motion(path).skeleton == KEYPOINT_SETS["mediapipe"]
+
+
 @pytest.mark.parametrize("name", ["landmarks.csv", "ntu.skeleton"])
 def test_frames_with_nobody_in_view_are_lost(tmp_path, walker, name):
     poses = walker.copy()
