@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 
 from moml_lite.motion import Body, Motion, Skeleton
 from moml_lite.motion.body import in_the_room
+from moml_lite.terminal import printable
 
 SPLITS = ("train", "validation", "test")
 PROTOCOL_SECONDS = 0.4
@@ -164,7 +165,7 @@ class Dataset:
             f"Dataset {self.name}: {len(self.skeleton)} joints at {self.fps:g} Hz, "
             f"{self.past_frames} frames in and {self.future_frames} out"
         )
-        return f"{line}\n{self.notes}" if self.notes else line
+        return printable(f"{line}\n{self.notes}" if self.notes else line, lines=True)
 
     def _checked(self, take: Take) -> Take:
         if take.motion.skeleton != self.skeleton or not np.isclose(take.motion.fps, self.fps):

@@ -17,6 +17,7 @@ from moml_lite.datasets.h36m import h36m
 from moml_lite.datasets.pw3d import pw3d
 from moml_lite.datasets.synthetic import synthetic
 from moml_lite.datasets.ui_prmd import ui_prmd
+from moml_lite.terminal import printable
 
 DATASETS: dict[str, Callable[..., Dataset]] = {
     "cmu-stream": cmu_stream,
@@ -49,4 +50,7 @@ def dataset(
     known = inspect.signature(opener).parameters
     if unknown := [option for option in options if option not in known]:
         raise ValueError(f"{name} has no option {unknown[0]}=. It takes {', '.join(f'{one}=' for one in known)}.")
-    return opener(**options).with_windows(past_frames, future_frames)
+    try:
+        return opener(**options).with_windows(past_frames, future_frames)
+    except ValueError as error:  # it may name the user's files
+        raise ValueError(printable(str(error), lines=True)) from None

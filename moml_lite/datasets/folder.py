@@ -20,6 +20,7 @@ from moml_lite.motion.motion import checked_fps
 from moml_lite.motion.rigs.joint_map import map_joints
 from moml_lite.motion.rigs.matching import centre_and_hips
 from moml_lite.motion.rigs.placement import Joints
+from moml_lite.terminal import printable
 
 
 def folder_dataset(
@@ -126,11 +127,11 @@ def _target(choice: str | Skeleton, files: list[str], read: Callable[[str], Moti
 def _prepare_all(folder: Path, files: list[str], prepare_file: Callable[[str], Body]) -> dict[str, Body]:
     """The bodies by file. Files that are no takes are left out, as long as some file is one."""
     bodies, faults, no_takes = {}, list[str](), list[str]()
-    for file in tqdm(files, desc=f"Reading {folder.name}", unit="take", delay=2, leave=False, disable=None):
+    for file in tqdm(files, desc=printable(f"Reading {folder.name}"), unit="take", delay=2, leave=False, disable=None):
         try:
             bodies[file] = prepare_file(file)
         except ValueError as error:
-            cause = f"{file}: {str(error).removeprefix(f'{folder / file}: ')}"
+            cause = printable(f"{file}: ") + str(error).removeprefix(printable(f"{folder / file}: "))
             (no_takes if isinstance(error, NoTakeError) else faults).append(cause)
     if faults := faults or ([] if bodies else no_takes):
         lines = listing(faults, most=10, separator="\n  ")

@@ -10,6 +10,7 @@ import numpy as np
 from moml_lite.atomic import CannotWrite, PathLike, atomic_path
 from moml_lite.motion.limits import MAX_FILE_BYTES, check_size, check_values
 from moml_lite.motion.saved_format import KEY, Description
+from moml_lite.terminal import printable
 
 
 def save_motion(description: Description, arrays: Mapping[str, np.ndarray], path: PathLike, overwrite: bool) -> None:
@@ -28,7 +29,7 @@ def save_motion(description: Description, arrays: Mapping[str, np.ndarray], path
     except CannotWrite:
         raise
     except ValueError as error:
-        raise ValueError(f"{path}: {error}") from None
+        raise ValueError(printable(f"{path}: {error}")) from None
 
 
 def _write_npz(description: Description, arrays: Mapping[str, np.ndarray], path: Path) -> None:

@@ -112,3 +112,16 @@ def test_too_little_data_is_explained(tmp_path):
     write_takes(tmp_path, ["b.npz"], first_seed=1)
     data = ml.dataset(tmp_path)
     assert sorted(layout(data)) == ["a.npz", "b.npz"] and "short.npz" in data.notes
+
+
+def test_terminal_codes_in_a_files_name_stay_text(tmp_path):
+    folder = tmp_path / "red\x1b[31m"
+    write_takes(folder, ["a.npz", "b.npz"])
+    (folder / "notes\x1b[2J.md").touch()
+    shown = [repr(ml.dataset(folder))]
+    (bad := folder / "bad\x1b[2J.bvh").touch()
+    for refused in (lambda: ml.dataset(folder), lambda: ml.read_motion(bad), lambda: ml.generate(1).save(bad)):
+        with pytest.raises(ValueError) as caught:
+            refused()
+        shown.append(str(caught.value))
+    assert all("\x1b" not in text and r"\x1b[2J" in text for text in shown)

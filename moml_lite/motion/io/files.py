@@ -10,6 +10,7 @@ import numpy as np
 
 from moml_lite.motion.limits import MAX_FILE_BYTES, MAX_LINE_CHARACTERS, MAX_VALUE
 from moml_lite.motion.units import parse_unit
+from moml_lite.terminal import printable
 
 PathLike = str | os.PathLike[str]
 Lines = Iterator[tuple[int, str]]
@@ -17,6 +18,9 @@ Lines = Iterator[tuple[int, str]]
 
 class MotionFileError(ValueError):
     """A motion file cannot be used. The message gives the file, the cause and the remedy."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(printable(message))
 
 
 class NoTakeError(MotionFileError):
