@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -18,27 +18,27 @@ _LISTED = 8
 _OWNER = re.compile(r"(.+):|(?:person|body|subject|actor|skeleton|player|user|p)[ _]?(\d+)[ _.]", re.IGNORECASE)
 
 
-def choose(ids: Sequence[str], person: Person, frames: Iterable[int] | None = None) -> tuple[int, dict[str, str]]:
+def choose(ids: Sequence[str], person: Person, frames: Sequence[int] = ()) -> tuple[int, dict[str, str]]:
     """Which of the `ids` is `person`, and a note for the report. `frames` says how long each is in view.
 
-    A person goes by their id. Where the ids are names or long tracking numbers, they also count from 1.
+    A person goes by their id. Where all ids are names or long tracking numbers, they also count from 1.
     """
-    plain = all(re.fullmatch(r"-?\d{1,3}", one) for one in ids)
-    numbers = list(ids) if plain else [str(place + 1) for place in range(len(ids))]
-    lengths = [""] * len(ids) if frames is None else [f"{count:,} frames" for count in frames]
-    about = [
-        ", ".join(filter(None, ["" if plain else quoted(one), length]))
-        for one, length in zip(ids, lengths, strict=True)
-    ]
-    entries = [f"person={number}" + f" ({text})" * bool(text) for number, text in zip(numbers, about, strict=True)]
-    listed = ", ".join(entries[:_LISTED]) + ", ..." * (len(ids) > _LISTED)
+    counted = not any(re.fullmatch(r"-?\d{1,3}", one) for one in ids)
+    numbers = [str(place + 1) for place in range(len(ids))] if counted else list(ids)
+
+    def entry(index: int) -> str:
+        number = numbers[index] if re.fullmatch(r"-?\d{1,20}", numbers[index]) else quoted(numbers[index])
+        about = [quoted(ids[index])] * counted + [f"{count:,} frames" for count in frames[index : index + 1]]
+        return f"person={number}" + f" ({', '.join(about)})" * bool(about)
+
+    listed = ", ".join(map(entry, range(min(len(ids), _LISTED)))) + ", ..." * (len(ids) > _LISTED)
     if person is None and len(ids) > 1:
         raise ValueError(f"it holds {len(ids):,} people. Choose one: {listed}.")
     wanted = numbers[0] if person is None else str(person).strip().lower()
     for known in ([one.lower() for one in ids], numbers):
         if wanted in known:
             index = known.index(wanted)
-            return index, {"people": f"{entries[index]} of {len(ids):,}" if len(ids) > 1 else "one"}
+            return index, {"people": f"{entry(index)} of {len(ids):,}" if len(ids) > 1 else "one"}
     raise ValueError(f"it has no person {quoted(str(person))}. Choose from {listed}.")
 
 
@@ -58,7 +58,7 @@ def rows_of(
     present, frames = np.unique(labels[in_view].astype(int), return_counts=True)
     if not len(present):
         raise ValueError("nobody is tracked in any of its frames. Record the take again.")
-    index, notes = choose([ids[label] for label in present], person, frames)
+    index, notes = choose([ids[label] for label in present], person, frames.tolist())
     return labels == present[index], notes
 
 

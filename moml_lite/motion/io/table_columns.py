@@ -32,9 +32,17 @@ _OTHER_QUANTITY = re.compile(
 )
 # These match a heading's letters and digits alone, in lower case.
 _NUMBER = "(?:id|idx|index|no|nr|num|number|count|counter)"
-_FRAME = re.compile(f"frame{_NUMBER}?|fnum|syncindex")
-_TIME = re.compile("t|ts|(elapsed|relative|device|unix|capture|system|sensor|video)?time(stamp)?s?|(milli)?seconds")
-_PERSON = re.compile(f"(person|body|subject|track|tracking|user|player|skeleton|actor){_NUMBER}|person|body|subject|id")
+# Of two columns, the one that an earlier pattern matches is taken.
+_FRAME = (f"frame{_NUMBER}?|fnum|syncindex",)
+_TIME = (
+    "t|time|timestamp|(milli)?seconds",
+    "ts|(elapsed|relative|device|unix|capture|system|sensor|video)?time(stamp)?s?",
+)
+_PERSON = (
+    f"(person|body|track|tracking|user|player|skeleton|actor){_NUMBER}",
+    f"person|body|actor|subject{_NUMBER}?",
+    "id",
+)
 _JOINT = re.compile(f"(joint|landmark|lm|keypoint|point|marker)s?({_NUMBER}|name|type)?|{_NUMBER}|name")
 _CONFIDENCE = "confidence(?:level)?|conf|visibility|vis|presence|likelihood|probability|trackingstate|(?:is)?tracked"
 _JOINT_CONFIDENCE = re.compile(f"{_CONFIDENCE}|score|prob|state|valid")  # alone, these four could mean anything
@@ -130,7 +138,7 @@ def find_columns(headings: list[str]) -> Columns:
     words = {column: _letters(heading) for column, heading in enumerate(headings) if column not in coordinates}
     if len(joints) == 1 and any(_JOINT.fullmatch(word) and not re.fullmatch(_NUMBER, word) for word in words.values()):
         raise ValueError(A_ROW_FOR_EACH_JOINT)
-    frame, time, person = (_first(pattern, words) for pattern in (_FRAME, _TIME, _PERSON))
+    frame, time, person = (_first(patterns, words) for patterns in (_FRAME, _TIME, _PERSON))
     confidences, floor = _confidences(words, joints), _floor(words)
     known = {frame, time, *floor, *(column for kind in confidences for column in kind.values())}
     others = [column for column in words if column not in known]
@@ -174,11 +182,8 @@ def _letters(heading: str) -> str:
     return re.sub(r"[\W_]", "", _split_unit(heading)[0].lower())
 
 
-def _first(pattern: re.Pattern[str], words: dict[int, str]) -> int | None:
-    """The column whose heading matches. A bare "id" gives way to a "body_id"."""
-    return min(
-        (at for at, word in words.items() if pattern.fullmatch(word)), key=lambda at: words[at] == "id", default=None
-    )
+def _first(patterns: Sequence[str], words: dict[int, str]) -> int | None:
+    return next((at for pattern in patterns for at, word in words.items() if re.fullmatch(pattern, word)), None)
 
 
 def _confidences(words: dict[int, str], joints: dict[str, list[int]]) -> list[dict[int, int]]:

@@ -42,8 +42,7 @@ def read_frames(
     notes |= drop_unseen(positions, (_by_joint(table, place, kind, joints) for kind in columns.confidences))
     if columns.floor:
         positions, notes = put_back(positions, table[:, 3 * joints : len(numbers)], notes)
-    if len(cells.labels) < 2:
-        check_not_in_turn(positions)
+    check_not_in_turn(positions)
 
     frames, times = (None if column is None else table[:, place[column]] for column in (columns.frame, columns.time))
     if frames is None:

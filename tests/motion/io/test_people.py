@@ -65,6 +65,14 @@ def test_two_people_are_listed_and_one_can_be_chosen(tmp_path, pair, name):
     np.testing.assert_allclose(motion.positions[:, pelvis], pair[1][:, 0], atol=1e-3)
 
 
+def test_a_bodys_id_comes_before_a_subjects_and_no_number_means_two_people(tmp_path, pair):
+    columns = {"subject": ["s01"] * 100, "body_id": ["guest", "1"] * 50, "time": (np.arange(50) / 30).repeat(2)}
+    path = writers.table(tmp_path / "take.csv", in_turn(pair), **columns)
+    with pytest.raises(MotionFileError, match=r"person='guest' \(50 frames\), person=1 "):
+        read_motion(path)
+    np.testing.assert_allclose(read_motion(path, person=1).positions, pair[1])
+
+
 def test_a_bvh_with_two_skeletons(write, texts):
     other = "ROOT b\n{\nOFFSET 0 0 0\nCHANNELS 1 Xposition\nEnd Site { OFFSET 0 4 0 }\n}\nMOTION"
     head, frames = texts["bvh"].replace("MOTION", other).split("0.033333\n")
