@@ -53,7 +53,7 @@ def read_landmark_log(header: Row, rows: Iterator[Row], fps: float | None, perso
 def _checked(rows: Iterator[Row], lead: int, first: list[str], ids: slice) -> Iterator[Row]:
     """The rows, each with the landmarks of the `first`. One with none at all is a lost frame."""
     for line, cells in rows:
-        if len(cells) >= lead and not "".join(cells[lead:]).strip():
+        if not cells or (len(cells) >= lead and not "".join(cells[lead:]).strip()):
             cells = cells[:lead] + [""] * (len(first) - lead)
         elif [cell.strip() for cell in cells[ids]] != first[ids]:
             raise ValueError(
