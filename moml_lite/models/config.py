@@ -24,7 +24,7 @@ class NotesArguments(ABCMeta):
         bound = inspect.signature(module.__init__).bind(*args, **kwargs)
         bound.apply_defaults()  # a checkpoint must not change when a default does
         kinds = {name: parameter.kind for name, parameter in bound.signature.parameters.items()}
-        arguments = {}
+        arguments: dict[str, Any] = {}
         for name, value in bound.arguments.items():
             if kinds[name] is inspect.Parameter.VAR_KEYWORD:
                 arguments |= value

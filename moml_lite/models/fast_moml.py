@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from moml_lite.models.backbone import Backbone
+from moml_lite.models.devices import solve
 from moml_lite.models.forecaster import Forecaster, State, interpolate
 from moml_lite.models.twins import in_eval_mode
 
@@ -19,9 +20,9 @@ def ridge(features: Tensor, targets: Tensor, penalty: Tensor | float, dual: bool
     dual = rows < width if dual is None else dual
     gram = features @ features.mT if dual else features.mT @ features
     regularised = gram + penalty * torch.eye(gram.shape[-1], dtype=gram.dtype, device=gram.device)
-    right = targets if dual else features.mT @ targets
-    solution = torch.linalg.solve_ex(regularised, right, check_errors=gram.is_cpu)[0]  # checking would stall a GPU
-    return features.mT @ solution if dual else solution
+    if dual:
+        return features.mT @ solve(regularised, targets)
+    return solve(regularised, features.mT @ targets)
 
 
 class FastMoML(Forecaster):
