@@ -35,8 +35,7 @@ def row(
     theirs = where if quoted is None else f"{quoted:+z.1f}%, {where}"
     outcome = verdict(gain, quoted) if beyond is None else verdict_on_no_gain(gain, beyond)
     table, label = model
-    scale = "{} parameters, {} steps".format(*size(table, label)) + f", seeds: {len(table.seeds(label))}"
-    return [claim, theirs, gain_text(gain), scale, outcome]
+    return [claim, theirs, gain_text(gain), f"{size(table, label)[1]}; {len(table.seeds(label))}", outcome]
 
 
 def moml_claims() -> list[list[str]]:
@@ -111,7 +110,7 @@ def alien_claims() -> list[list[str]]:
 
 
 def claims() -> str:
-    header = ["the paper's gain", "measured here", "at this size", "verdict"]
+    header = ["the paper's gain", "measured here", "steps; seeds", "verdict"]
     return "\n\n".join(
         [markdown(["MoML's claim", *header], moml_claims()), markdown(["ALIEN's claim", *header], alien_claims())]
     )

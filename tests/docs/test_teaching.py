@@ -16,7 +16,7 @@ def test_each_lesson_is_listed_with_the_time_that_it_states():
 
 
 def test_the_sections_and_exercises_that_it_cites_exist():
-    cited = re.findall(r"\| (\d\d), (section|exercise)s? ([^|.]+)", TEXT)
+    cited = re.findall(r"\b(\d\d), (section|exercise)s? ([^|.;]+)", TEXT)
     assert cited
     for lesson, kind, numbers in cited:
         for number in re.findall(r"\d+", numbers):
