@@ -8,6 +8,7 @@ import numpy as np
 from moml_lite.datasets.files import read_table
 from moml_lite.motion import Skeleton
 from moml_lite.motion.io.files import open_lines, reading
+from moml_lite.motion.kinematics import Transform, forward_kinematics
 from moml_lite.motion.limits import check_size, check_values
 
 SEPARATORS = str.maketrans(",;", "  ")
@@ -68,10 +69,9 @@ class ExpmapRig:
 
         With row vectors, G[i] = R[i] @ G[parent] and p[i] = offset[i] @ G[parent] + p[parent].
         """
-        turned = rodrigues(rows[:, 3:].reshape(len(rows), -1, 3))
-        positions = np.tile(self.offsets, (len(rows), 1, 1))
-        for node, parent in enumerate(self.parents):
-            if parent > 0:
-                positions[:, node] = self.offsets[node] @ turned[:, parent] + positions[:, parent]
-                turned[:, node] = turned[:, node] @ turned[:, parent]
-        return positions
+        parents = [parent if parent > 0 else -1 for parent in self.parents]
+
+        def transform(node: int, vectors: np.ndarray) -> Transform:
+            return rodrigues(vectors[:, node]).swapaxes(1, 2), self.offsets[node]  # transposed, for column vectors
+
+        return forward_kinematics(parents, rows[:, 3:].reshape(len(rows), -1, 3), transform)

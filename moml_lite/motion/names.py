@@ -11,10 +11,12 @@ _PARTS = (
     "ank|thigh|shin|calf|leg|arm|fore|up|low|collar|eye|ear|heel|butt|ball|big|small|torso"
 )
 _GLUED_SIDE = re.compile(rf"(left|(?<![bw])(?<!up)right|^[lr](?={_PARTS}))")
+_MOTIVE_ARM = re.compile("(?<![a-z])([lr])([uf])arm", re.IGNORECASE)  # "LUArm" and "RFArm"
 
 
 def words(name: str) -> list[str]:
     """Split a name into lower-case words, less its namespace: "rig:LeftUpLeg" -> ["left", "up", "leg"]."""
+    name = _MOTIVE_ARM.sub(lambda arm: f"{arm[1]}_{'upper' if arm[2] in 'uU' else 'fore'}arm", name)
     runs = _WORD.findall(re.split("[:|]", name)[-1])
     return [word for run in runs for word in _GLUED_SIDE.split(run.lower()) if word]
 

@@ -1,7 +1,11 @@
-"""What was decided on the way from a file to a body."""
+"""What was read, assumed, repaired and lost on the way from a file to a body."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+
+from moml_lite.terminal import printable
+
+_JOINTS_A_LINE = 3
 
 
 @dataclass(frozen=True, repr=False)
@@ -12,6 +16,8 @@ class Report:
     joints: Mapping[str, str] = field(default_factory=dict)
 
     def __repr__(self) -> str:
-        lines = [f"{topic:<15}{text}" for topic, text in self.decisions.items()]
-        lines += [f"{joint:<14} <- {origin}" for joint, origin in self.joints.items()]
-        return "\n".join(lines) or "Used as given."
+        rows = list(self.decisions.items())
+        origins = [f"{joint} <- {origin.split(',')[0]}" for joint, origin in self.joints.items() if origin != joint]
+        for first in range(0, len(origins), _JOINTS_A_LINE):
+            rows.append(("" if first else "joints", ", ".join(origins[first : first + _JOINTS_A_LINE])))
+        return "\n".join(printable(f"{topic:<12} {text}") for topic, text in rows) or "Used as given."

@@ -49,9 +49,10 @@ def to_motion(
         skeleton, choices = identify(positions, fps, recording.skeleton or recording.names, joints)
         source = Source(joints=choices, is_file=True).overridden(recording.unit_mm, recording.up, "stated by the file")
         source = with_options(source, unit, up)
-        found = None if source.settled else find_body(positions, fps, skeleton, choices)
-        if found:
-            joint_map, body = found
+        joint_map = _joint_map(skeleton, choices)
+        if joint_map and recording.rest is None and not joint_map.is_asf:  # a rig posed by angles loses no joint
+            positions = marked_lost(positions, joint_map.index)
+        if joint_map and not source.settled and (body := find_body(positions, fps, joint_map)):
             rest = None if recording.rest is None else Landmarks.of(recording.rest[None], joint_map.index)
             source = settle(source, joint_map, body, rest)
     return Motion(source.from_file(positions), fps, skeleton, recording.name, source=source)
@@ -129,19 +130,20 @@ def evenly(frames: np.ndarray) -> np.ndarray:
     return frames[:: len(frames) // 10_000 + 1]
 
 
-def find_body(
-    positions: np.ndarray, fps: float, skeleton: Skeleton, choices: JointChoices | None
-) -> tuple[JointMap, Landmarks] | None:
-    """The joints and tracked frames of a whole body of human proportions, or None if there is none."""
+def _joint_map(skeleton: Skeleton, choices: JointChoices | None) -> JointMap | None:
     try:
-        joint_map = map_joints(skeleton, choices)
+        return map_joints(skeleton, choices)
     except MissingJoints:
         return None
+
+
+def find_body(positions: np.ndarray, fps: float, joint_map: JointMap) -> Landmarks | None:
+    """The tracked frames of (frames, joints, 3), or None if they are not of human proportions."""
     frames = np.arange(leading_poses(positions[: opening_frames(fps)]), len(positions))
     poses = marked_lost(positions[evenly(frames)], joint_map.index)
     body = Landmarks.of(poses[tracked(poses, joint_map)], joint_map.index)
     check_not_picture(body)
-    return None if inhuman(body) else (joint_map, body)
+    return None if inhuman(body) else body
 
 
 def as_skeleton(
@@ -170,7 +172,7 @@ def identify(
     if own is not None or choices:
         return as_skeleton(own or [f"joint_{joint}" for joint in range(count)], count, choices), choices
     sized = {name: skeleton for name, skeleton in KEYPOINT_SETS.items() if len(skeleton) == count}
-    fitting = [skeleton for skeleton in sized.values() if find_body(positions, fps, skeleton, None)]
+    fitting = [skeleton for skeleton in sized.values() if find_body(positions, fps, map_joints(skeleton))]
     if len(fitting) != 1:
         raise ValueError(
             f"its {count} joints have no names, and their order is not evident. Give joints= a list of their names, "

@@ -1,7 +1,7 @@
 import pytest
 
 from moml_lite.motion import Skeleton
-from moml_lite.motion.rigs.joint_map import map_joints
+from moml_lite.motion.rigs.joint_map import MissingJoints, map_joints, skeleton_from_names
 
 # The spine, the leg and the arm as chains; * marks the joints to be found (head; hip, knee, ankle, toe; shoulder,
 # elbow, wrist), + a helper that hangs off the chain, ^ where the arms leave the spine, and # the side.
@@ -78,6 +78,18 @@ RIGS = {
         "*Bip01_#_Thigh *Bip01_#_Calf *Bip01_#_Foot *Bip01_#_Toe0",
         "Bip01_#_Clavicle *Bip01_#_UpperArm *Bip01_#_Forearm *Bip01_#_Hand",
     ),
+    "motive": (
+        "L R",
+        "Hip Ab ^Chest Neck *Head",
+        "*#Thigh *#Shin *#Foot *#Toe",
+        "#Shoulder *#UArm *#FArm *#Hand",
+    ),
+    "pose2sim and opencap": (
+        "L R",
+        "CHip ^Neck *Head Nose",
+        "*#Hip *#Knee *#Ankle +#SmallToe +#Heel *#BigToe",
+        "*#Shoulder *#Elbow *#Wrist",
+    ),
     "a BVH made from an ASF": (
         "l r",
         "root lowerback ^thorax lowerneck upperneck *head head_end",
@@ -149,3 +161,17 @@ def test_two_people_in_one_file_are_ambiguous():
 def test_bad_choices_are_refused(choices, cause):
     with pytest.raises(ValueError, match=cause):
         map_joints(build("mixamo")[0], choices)
+
+
+@pytest.mark.parametrize("rig", ["motive", "pose2sim and opencap"])
+def test_names_with_no_hierarchy_are_enough(rig):
+    skeleton, expected = build(rig)
+    joints = map_joints(skeleton_from_names(skeleton.names))
+    assert [joints.name(joint) for joint in FOUND] == expected and joints.index["pelvis"] == 0
+
+
+def test_surface_markers_are_no_joints():
+    names = "FHD SHO ELB WRA FIN ASI PSI THI KNE ANK HEE TOE"
+    markers = tuple(side + name for side in "LR" for name in names.split())
+    with pytest.raises(MissingJoints, match="left_hip"):
+        map_joints(skeleton_from_names(markers))

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from moml_lite.motion import BODY, KEYPOINT_SETS, Recording, retarget, to_motion
+from moml_lite.motion.rigs.joint_map import map_joints
 
 # Each set's published indices of the left and right hip, knee, ankle, shoulder, elbow and wrist; then its head points.
 INDICES = {
@@ -9,6 +10,9 @@ INDICES = {
     "h36m-32": ([6, 1, 7, 2, 8, 3, 17, 25, 18, 26, 19, 27], [14]),
     "smpl": ([1, 2, 4, 5, 7, 8, 16, 17, 18, 19, 20, 21], [15]),
     "smpl-22": ([1, 2, 4, 5, 7, 8, 16, 17, 18, 19, 20, 21], [15]),
+    **dict.fromkeys(["smpl-45", "smpl-h", "smpl-x", "smpl-x-127"], ([1, 2, 4, 5, 7, 8, 16, 17, 18, 19, 20, 21], [15])),
+    **dict.fromkeys(["freemocap", "freemocap-553"], ([23, 24, 25, 26, 27, 28, 11, 12, 13, 14, 15, 16], [7, 8])),
+    "body-25": ([12, 9, 13, 10, 14, 11, 5, 2, 6, 3, 7, 4], [17, 18]),
     "coco": ([11, 12, 13, 14, 15, 16, 5, 6, 7, 8, 9, 10], [3, 4]),
     "mediapipe": ([23, 24, 25, 26, 27, 28, 11, 12, 13, 14, 15, 16], [7, 8]),
     "kinect": ([12, 16, 13, 17, 14, 18, 4, 8, 5, 9, 6, 10], [3]),
@@ -69,3 +73,16 @@ def test_damaged_numbers_give_a_body_or_a_message(person, seed):
         assert str(error).startswith("take: ") and str(error).endswith(".")
     else:
         assert body.skeleton == BODY and np.nanmax(abs(body.positions[:, 0]), initial=0) == 0
+
+
+@pytest.mark.parametrize(
+    ("name", "count", "toes"),
+    [
+        *(("SMPL", count, [10, 11]) for count in (22, 24, 45, 52, 55, 127)),
+        *(("SMPL-X", 127, [10, 11]), ("smplh", 52, [10, 11]), ("BODY_25", 25, [19, 22]), ("OpenPose", 25, [19, 22])),
+        *(("FreeMoCap", count, [31, 32]) for count in (543, 553)),
+    ],
+)
+def test_a_familys_name_picks_the_set_of_that_size(name, count, toes):
+    skeleton = to_motion(Recording(np.ones((1, count, 3))), fps=30, joints=name).skeleton
+    assert len(skeleton) == count and [map_joints(skeleton).index[f"{side}_toe"] for side in ("left", "right")] == toes
