@@ -42,7 +42,8 @@ class Carrier:
             if remember:
                 self._seen_in[:] = poses[-1]
             return poses
-        partial, empty = lost.any(axis=1), lost.all(axis=1)
+        count = lost.sum(axis=1)
+        partial, empty = count > 0, count == lost.shape[1]
         poses = poses.copy()
         needed = partial | np.append(partial[1:], True)  # of a run of whole frames, only the last will be looked up
         for frame in np.flatnonzero(needed & ~empty):

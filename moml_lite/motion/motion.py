@@ -13,6 +13,7 @@ from moml_lite.motion.file_coordinates import Source
 from moml_lite.motion.saved_format import Description
 from moml_lite.motion.saving import save_motion
 from moml_lite.motion.skeleton import Skeleton
+from moml_lite.terminal import printable
 
 MAX_RESAMPLED_FRAMES = 10_000_000
 
@@ -50,7 +51,7 @@ class Motion:
     @property
     def label(self) -> str:
         """What messages call this motion."""
-        return self.name or "The motion"
+        return printable(self.name) or "The motion"
 
     @property
     def duration(self) -> float:

@@ -117,15 +117,15 @@ def tracked(positions: np.ndarray, joints: JointMap) -> np.ndarray:
     return np.isfinite(positions[..., [joints.index[f"{side}_shoulder"] for side in SIDES], :].sum(axis=(-2, -1)))
 
 
-def inhuman(body: Landmarks) -> str | None:
-    """What about these proportions no person has, or None if they are a person's."""
+def inhuman(body: Landmarks, slack: float = 1.0) -> str | None:
+    """What about these proportions no person has, even by a factor of `slack`, or None if they are a person's."""
     leg = body.leg
     if not 0 < leg < np.inf:
         return "its legs have no length"
     for (a, b), (low, high) in HUMAN_PROPORTIONS.items():
         for first, second in [(a, b)] if a in body else [(f"{side}_{a}", f"{side}_{b}") for side in SIDES]:
             ratio = body.distance(first, second) / leg
-            if ratio < low or ratio > high:
+            if ratio < low / slack or ratio > high * slack:
                 return f"{first} to {second} measures {ratio:.2f} of a leg's length, where people have {low} to {high}"
     if typical(dot(direction(body.across("hip")), direction(body.across("shoulder")))) < -0.3:
         return "its left shoulder is above its right hip"

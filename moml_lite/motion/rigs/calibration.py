@@ -18,6 +18,9 @@ from moml_lite.motion.rigs.up_axis import is_upright, on_floor, stands_along
 from moml_lite.motion.units import ADULT_LEG_MM, HUMAN_LEG_MM
 from moml_lite.terminal import printable
 
+_UNSETTLED_SLACK = 1.5  # a few noisy frames measure a bone badly
+_PLAINLY_HANDED = 0.8
+
 
 class RetargetWarning(UserWarning):
     """A take was accepted, but something about it should be checked. The same text is in the body's report."""
@@ -33,6 +36,7 @@ class Calibration:
     report: Report
     doubts: tuple[str, ...] = ()  # the report's topics that deserve a warning
     is_person: bool = False
+    plainly_handed: bool = False
 
     def warn(self, label: str, but: Collection[str] = ()) -> None:
         """Raise a RetargetWarning for each doubt."""
@@ -43,7 +47,7 @@ class Calibration:
     def continuity(self, fps: float) -> Continuity | None:
         """What repairs this rig's frames and finds its breaks, if it is a person's."""
         body = self.rig.body if self.is_person and not self.rig.is_asf else None
-        return Continuity(body.index, self.source, fps) if body else None
+        return Continuity(body.index, self.source, fps, self.plainly_handed) if body else None
 
 
 def calibrate(
@@ -51,7 +55,8 @@ def calibrate(
 ) -> Calibration:
     """Calibrate on tracked (frames, joints, 3) in the file's coordinates, which stand for `seconds` of the recording.
 
-    Live, `before` is the calibration so far, and until the stream is `settled` a named tracker's sides are believed.
+    Live, `before` is the calibration so far, and until the stream is `settled` a named tracker's sides are believed,
+    and proportions have more room.
     """
     if len(poses) == 0:
         raise ValueError("no frame has a tracked body (both shoulders at least). Check the recording.")
@@ -59,7 +64,7 @@ def calibrate(
     if rig.body:
         body = Landmarks.of(poses, rig.body.index)
         check_not_picture(body)
-        fault = inhuman(body)
+        fault = inhuman(body, 1 if settled else _UNSETTLED_SLACK)
     if fault or not rig.body:
         if rig.picked is None:
             raise ValueError(
@@ -74,8 +79,8 @@ def calibrate(
     notes: dict[str, str] = {}
     doubts: dict[str, str] = {}
     source = settle(source, rig.body, body)
-    score = handedness(body) * np.linalg.det(source.axes) if settled or not convention_of(rig.body, body) else 0
-    if score < -CLEARLY_HANDED:
+    score = handedness(body) * np.linalg.det(source.axes)
+    if score < -CLEARLY_HANDED and (settled or not convention_of(rig.body, body)):
         source = replace(source, axes=np.diag([-1.0, 1.0, 1.0]) @ source.axes)
         doubts["sides"] = (
             "mirrored (left-handed axes, or left and right swapped), so x is negated; the names are trusted"
@@ -98,7 +103,9 @@ def calibrate(
     if fit:
         notes["proportions"] = fit.summary
     report = Report({**source.decisions, **notes, **doubts}, fit.origins if fit else {})
-    return Calibration(rig, source, fit, report, tuple(doubts), is_person=True)
+    return Calibration(
+        rig, source, fit, report, tuple(doubts), is_person=True, plainly_handed=abs(score) > _PLAINLY_HANDED
+    )
 
 
 def _size_doubts(body: Landmarks, source: Source, size: str) -> dict[str, str]:

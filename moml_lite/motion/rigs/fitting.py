@@ -27,6 +27,7 @@ PELVIS_HEIGHT = (0.11, 0.15)  # its distance from between the hips
 NECK_OFFSET = -0.071  # from between the shoulders, up the torso
 FOOT_OFFSET = (0.014, 0.134)  # from the ankle: down the shin, forward
 NOSE_AHEAD = 0.12  # of the head's centre; about 10 cm on an adult. CMU has no nose to measure.
+_CMU_ERROR = 0.04  # how far from its own joints CMU's rig is fitted
 _ARM = ("shoulder", "elbow", "wrist")
 _UPPER_BODY = ["neck", "head", *(f"{side}_{part}" for side in SIDES for part in _ARM)]
 _PELVIS, _NECK = BODY.names.index("pelvis"), BODY.names.index("neck")
@@ -130,7 +131,10 @@ def fit_rig(poses: np.ndarray, joints: JointMap) -> Fit:
     body = Landmarks.of(poses, index)
     _derive_ends(body, leg)
     stretch = {span: _factor(size / body.measured_leg, *CMU_SPANS[span]) for span, size in spans(body).items()}
-    return Fit(index, _describe(index, joints), leg, stretch)
+    fit = Fit(index, _describe(index, joints), leg, stretch)
+    if index.keys() >= set(BODY.names) and _hardly_moves(fit, poses) and _has_cmu_pelvis(body):
+        return Fit(index, {name: joints.skeleton.names[index[name]] for name in BODY.names})
+    return fit
 
 
 def spans(body: Landmarks) -> dict[str, float]:
@@ -186,6 +190,12 @@ def _trunk(body: Landmarks, leg: float) -> tuple[np.ndarray, np.ndarray]:
     thighs -= dot(thighs, left[0]) * left[0]
     offset = PELVIS_OFFSET[0] * up[0] + PELVIS_OFFSET[1] * cross(left[0], up[0]) + PELVIS_OFFSET[2] * thighs
     return hips + leg * sum(PELVIS_HEIGHT) / 2 * direction(offset), shoulders + leg * NECK_OFFSET * up[1]
+
+
+def _hardly_moves(fit: Fit, poses: np.ndarray) -> bool:
+    """Whether each of the rig's joints is typically as near its fitted place as those of CMU's own rig are."""
+    _, shifts = fit(poses[:, list(fit.index.values())])
+    return all(typical(distances) < _CMU_ERROR * fit.leg for distances in length(shifts).swapaxes(0, 1))
 
 
 def _has_cmu_pelvis(body: Landmarks) -> bool:

@@ -34,11 +34,11 @@ def marked_lost(poses: np.ndarray, index: Mapping[str, int]) -> np.ndarray:
     sizes = abs(poses)
     if sizes.min() > 0 and sizes.max() < FARTHEST and (poses[:, 0, 0] != poses[:, -1, 0]).all():
         return poses  # the usual case, which a live stream should not pay for
-    lost = ~(sizes < FARTHEST).all(axis=2)
+    lost = ~(sizes.max(axis=2) < FARTHEST)
     if poses.shape[1] > 1:
         lost |= (poses == poses[:, :1]).all(axis=(1, 2))[:, None]
     if not poses.all() and index:
-        joints, at_origin = list(index.values()), ~poses.any(axis=2)
+        joints, at_origin = list(index.values()), sizes.max(axis=2) == 0
         if "pelvis" in index and (frames := np.flatnonzero(at_origin[:, index["pelvis"]])).size:
             others = np.where((lost | at_origin)[frames][:, joints, None], np.nan, poses[frames][:, joints])
             hips = [name.endswith("_hip") for name in index]
@@ -57,11 +57,14 @@ def _around_origin(poses: np.ndarray, hips: list[bool]) -> np.ndarray:
 
 
 class Continuity:
-    """Follows one body from frame to frame: puts exchanged sides back, and finds where the stream breaks."""
+    """Follows one body from frame to frame: puts exchanged sides back, and finds where the stream breaks.
 
-    def __init__(self, index: Mapping[str, int], source: Source, fps: float) -> None:
+    `plainly_handed` says that this tracker's knees and toes are good enough to show the sides in a single frame.
+    """
+
+    def __init__(self, index: Mapping[str, int], source: Source, fps: float, plainly_handed: bool) -> None:
         self._index, self._joints = index, np.array(list(index.values()))
-        self._unit_mm, self._hand = source.unit_mm, np.linalg.det(source.axes)
+        self._unit_mm, self._hand = source.unit_mm, plainly_handed * np.linalg.det(source.axes)
         self._longest_gap = longest_gap(fps)
         # For the legs and the arms, the (left, right) joints from the trunk outwards.
         self._limbs = [

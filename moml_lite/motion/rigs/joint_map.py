@@ -9,6 +9,7 @@ from numbers import Integral
 
 from moml_lite.motion.names import side_and_part
 from moml_lite.motion.skeleton import BODY, Skeleton
+from moml_lite.terminal import printable
 
 JointChoices = Mapping[str, str | int]
 
@@ -87,7 +88,7 @@ def map_joints(skeleton: Skeleton, choices: JointChoices | None = None) -> Joint
     has_head = "head" in found or "nose" in found or {"left_ear", "right_ear"} <= found.keys()
     missing = [joint for joint in REQUIRED if joint not in found and not (joint == "head" and has_head)]
     if missing:
-        shown = ", ".join(name[:40] for name in skeleton.names[:30]) + ", ..." * (len(skeleton) > 30)
+        shown = ", ".join(printable(name[:40]) for name in skeleton.names[:30]) + ", ..." * (len(skeleton) > 30)
         raise MissingJoints(
             f"it is no whole body, or its names are unfamiliar: found no {', '.join(missing)} among its joints "
             f"({shown}). If they are there, name them, as in joints={{{missing[0]!r}: 'its name'}}, or name a "

@@ -1,11 +1,11 @@
 """Calibrating again as a live stream goes on, from a bounded, even sample of the frames so far."""
 
-from contextlib import suppress
+import warnings
 
 import numpy as np
 
 from moml_lite.motion.file_coordinates import Source
-from moml_lite.motion.rigs.calibration import Calibration, calibrate
+from moml_lite.motion.rigs.calibration import Calibration, RetargetWarning, calibrate
 from moml_lite.motion.rigs.matching import Rig
 from moml_lite.motion.rigs.placement import GUESSED_UP
 from moml_lite.motion.rigs.up_axis import UnclearUp
@@ -33,11 +33,16 @@ class LiveCalibrator:
         self._count += 1
 
     def improved(self, current: Calibration) -> Calibration:
-        """A newer calibration if one is due. Frames that make no sense leave the current one as it is."""
-        if self._count >= self._due and self._rig.body:
-            with suppress(ValueError):
-                return self.calibrate(current)
-        return current
+        """A newer calibration if one is due. Frames that make no sense leave the current one, with one warning."""
+        if self._count < self._due or not self._rig.body:
+            return current
+        try:
+            return self.calibrate(current)
+        except ValueError as refusal:
+            if self._count >= SETTLED_SECONDS * self._fps and "refusal" not in self._warned:
+                self._warned.add("refusal")
+                warnings.warn(f"{self._label}: {refusal}", RetargetWarning, stacklevel=2)
+            return current
 
     def calibrate(self, current: Calibration | None = None) -> Calibration:
         """Calibrate now, or raise a ValueError. Each topic is warned of once."""

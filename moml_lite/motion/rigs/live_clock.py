@@ -2,6 +2,7 @@
 
 import math
 from numbers import Real
+from typing import cast
 
 import numpy as np
 
@@ -25,7 +26,7 @@ class Clock:
         if t is None and self._given is not None:
             self._frames_since += 1
             return self._given + self._frames_since / self._fps
-        if t is not None and (not isinstance(t, Real) or isinstance(t, bool) or not abs(t) < 1e300):
+        if t is not None and (not isinstance(t, Real) or isinstance(t, bool) or not -1e300 < cast(float, t) < 1e300):
             raise ValueError(f"t={t!r} is not a number of seconds. Give the tracker's clock, or leave t out.")
         time = 0.0 if t is None else float(t)
         if self._given is not None and time < (last := self._given + self._frames_since / self._fps):

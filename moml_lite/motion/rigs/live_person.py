@@ -43,6 +43,10 @@ class LivePerson:
     joint moves. The pelvis's share of it stays, and the rest fades slowly.
     """
 
+    poser: Poser
+    _offset: np.ndarray
+    _fading: np.ndarray
+
     def __init__(self, calibration: Calibration, fps: float, target_fps: float) -> None:
         self.tally = Tally(calibration.rig.target)
         self.floor = np.zeros((len(calibration.rig.target), 3))  # the last frame with anyone in it, filled in

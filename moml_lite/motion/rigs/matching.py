@@ -9,6 +9,7 @@ from moml_lite.motion.names import side_and_part
 from moml_lite.motion.rigs import anatomy, first_frames, glitches
 from moml_lite.motion.rigs.joint_map import JointMap, MissingJoints, find_joints, map_joints
 from moml_lite.motion.skeleton import BODY, Skeleton
+from moml_lite.terminal import printable
 
 
 @dataclass(frozen=True)
@@ -71,7 +72,7 @@ def _pick(skeleton: Skeleton, target: Skeleton) -> list[int]:
     missing = [name for name, joint in zip(target.names, picked, strict=True) if joint < 0]
     if missing:
         raise ValueError(
-            f"the model was trained on another skeleton, and needs joints that this one lacks: {', '.join(missing)}. "
-            "Rename the joints, or use a model trained on this skeleton."
+            "the model was trained on another skeleton, and needs joints that this one lacks: "
+            f"{printable(', '.join(missing))}. Rename the joints, or use a model trained on this skeleton."
         )
     return picked

@@ -16,6 +16,7 @@ from moml_lite.motion.rigs.keypoints import CONVENTIONS, KEYPOINT_SETS, keypoint
 from moml_lite.motion.rigs.up_axis import contradicts, evident_up
 from moml_lite.motion.skeleton import Skeleton
 from moml_lite.motion.units import ADULT_LEG_MM, HUMAN_LEG_MM, TYPICAL_LEG_MM, UNITS_MM, evident_unit, parse_unit
+from moml_lite.terminal import printable
 
 # What `joints=` takes: body joint -> the rig's name or index; a keypoint set's name; all the names; or a Skeleton.
 Joints = JointChoices | str | Sequence[str] | Skeleton | None
@@ -39,7 +40,7 @@ def to_motion(
     A rig in which no body is recognised keeps its numbers, so that its names can be looked at. Its source is left
     unsettled, and `retarget` or `prepare` will ask for what is missing.
     """
-    label = recording.name or "The recording"
+    label = printable(recording.name) or "The recording"
     if fps is None and recording.fps is None:
         raise ValueError(f"{label}: it states no frame rate. Give it with fps=, as in fps=120.")
     fps = checked_fps(recording.fps if fps is None else fps, label)

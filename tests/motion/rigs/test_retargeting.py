@@ -253,3 +253,16 @@ def test_a_dummy_root_is_not_the_centre(person):
     skeleton = Skeleton(["Reference", *BODY.names], [-1, *(parent + 1 for parent in BODY.parents)])
     motion = Motion(np.pad(person.positions, [(0, 0), (1, 0), (0, 0)]), 50, skeleton)
     np.testing.assert_allclose(prepare(motion, skeleton, 25).positions[:, 1:], retarget(person).positions, atol=1e-6)
+
+
+def test_a_rig_like_cmus_is_left_alone_whatever_its_names(person):
+    renamed = Motion(person.positions, 50, Skeleton([name.replace("toe", "ball") for name in BODY.names], BODY.parents))
+    np.testing.assert_allclose(retarget(renamed).world, person.positions[::2], atol=1e-6)
+
+
+def test_names_reach_messages_and_reports_as_text(person):
+    skeleton = Skeleton([f"\x1b[31m:{name}" for name in BODY.names], BODY.parents)
+    motion = Motion(person.positions, 50, skeleton, "\x1b[2J")
+    with pytest.raises(ValueError, match="found no left_knee") as refusal:
+        retarget(without(motion, "knee"))
+    assert "\x1b" not in f"{refusal.value} {retarget(motion).report}"
