@@ -25,7 +25,7 @@ def replaced(path, old, new):
 def test_each_format_gives_the_limbs_where_they_were_with_no_option(tmp_path, walker, name):
     motion = read_motion(WRITERS[name](tmp_path / name, walker))
     body = retarget(motion, fps=30)
-    found = [motion.skeleton.names.index(body.report.joints[body.skeleton.names[joint]].split()[0]) for joint in LIMBS]
+    found = [motion.skeleton.names.index(body.report.joints[body.skeleton.names[joint]]) for joint in LIMBS]
     np.testing.assert_allclose(motion.positions[:, found], walker[:, LIMBS], atol=1e-3)
     assert (motion.fps, motion.name) == (30, name.partition(".")[0])
 
