@@ -5,6 +5,7 @@ from moml_lite.models.backbone import Backbone
 from moml_lite.models.backbones.ltd import LTD
 from moml_lite.models.backbones.mixer import MotionMixer
 from moml_lite.models.backbones.spgsn import SPGSN
+from moml_lite.models.baselines.filters import Kalman, OneEuro
 from moml_lite.models.baselines.history import FromHistory, LongHistory
 from moml_lite.models.baselines.ignore_latency import IgnoreLatency
 from moml_lite.models.baselines.linear import LinearForecaster
@@ -21,13 +22,16 @@ from moml_lite.models.memory import solve as memory_solve
 from moml_lite.models.memory.method import Memory
 from moml_lite.models.mirror import mirrored
 from moml_lite.models.moml import FCAdapter, GCAdapter, MoML
+from moml_lite.models.room.method import Room
+from moml_lite.models.room.network import RoomNet
 from moml_lite.models.shortcuts.replay import predict_along
 from moml_lite.models.spec import UNIT_MM, Spec
 
-_RIVALS = (LinearForecaster, ResSup, SiMLPe, MotionAttention, LongHistory)
+_BACKBONES = (LTD, MotionMixer, SPGSN, RoomNet)
+_RIVALS = (LinearForecaster, ResSup, SiMLPe, MotionAttention, LongHistory, OneEuro, Kalman)
 KINDS: dict[str, type[Configurable]] = {
     kind.__name__: kind
-    for kind in (LTD, MotionMixer, SPGSN, Frozen, MoML, FastMoML, ALIEN, Memory, ZeroVelocity, IgnoreLatency, *_RIVALS)
+    for kind in (*_BACKBONES, Frozen, MoML, FastMoML, ALIEN, Memory, Room, ZeroVelocity, IgnoreLatency, *_RIVALS)
 }
 """The classes that a checkpoint may name."""
 
@@ -36,5 +40,5 @@ __all__ = [  # noqa: RUF022
     "GCAdapter", "IgnoreLatency", "MoML", "MotionMixer", "Spec", "State", "ZeroVelocity", "dct_matrix",
     "fourier_features", "frame_times", "interpolate", "linear_attention", "ridge", "windows",
     "FromHistory", "LinearForecaster", "LongHistory", "Memory", "MotionAttention", "ResSup", "SiMLPe", "memory_solve",
-    "Whiten", "mirrored", "predict_along",
+    "Whiten", "mirrored", "predict_along", "Room", "RoomNet", "OneEuro", "Kalman",
 ]  # fmt: skip

@@ -24,6 +24,9 @@ class Forecaster(Configurable):
     Poses are in mm. Times count frames after the newest observed one, and may be fractional.
     """
 
+    in_room = False  # whether its poses stay where they are in the room; else each is centred and faces +z
+    travels = True  # False if nothing is to be carried on for it: neither the pelvis nor a lost joint
+
     def __init__(self, spec: Spec | None = None) -> None:
         super().__init__()
         self.spec = spec or Spec()
@@ -99,7 +102,7 @@ class Wrapper(Forecaster):
 
     def __init__(self, base: Forecaster) -> None:
         super().__init__(base.spec)
-        self.base = base
+        self.base, self.in_room, self.travels = base, base.in_room, base.travels
 
     def initial_state(self) -> State:
         return self.base.initial_state()

@@ -6,5 +6,6 @@ from moml_lite.streaming.metrics import mpjpe
 from moml_lite.streaming.online import OnlinePredictor
 from moml_lite.streaming.result import Result
 from moml_lite.streaming.scores import Scores, score
+from moml_lite.streaming.tracked_scores import Faults, score_tracked
 
-__all__ = ["OnlinePredictor", "Result", "Scores", "evaluate", "jitter", "mpjpe", "score"]
+__all__ = ["Faults", "OnlinePredictor", "Result", "Scores", "evaluate", "jitter", "mpjpe", "score", "score_tracked"]

@@ -3,14 +3,19 @@
 import numpy as np
 import torch
 
-from moml_lite.models import Forecaster
+from moml_lite.models import Forecaster, Room, windows
 from moml_lite.models.shortcuts.replay import replay
 from moml_lite.models.twins import in_eval_mode
-from moml_lite.motion import Body, Motion, prepare
+from moml_lite.motion import Body, Motion, centre_and_face, prepare
+from moml_lite.streaming.gaps import is_enough, tracked
 from moml_lite.streaming.latency import Latency, subtasks
-from moml_lite.streaming.metrics import mpjpe
+from moml_lite.streaming.margins import Margins
+from moml_lite.streaming.metrics import tracked_errors
 from moml_lite.streaming.result import Result
-from moml_lite.streaming.stream import Stream, to_numpy, tracked
+from moml_lite.streaming.stream import Stream, to_numpy
+from moml_lite.terminal import printable
+
+COVERAGE = 0.9  # of a result's margins
 
 
 def evaluate(
@@ -32,47 +37,94 @@ def evaluate(
     spec = model.spec
     body = prepare(motion, spec.skeleton, spec.fps)
     try:
-        truth = shifted_truth(motion, body, shift)
+        between = between_frames(motion, body, shift)
         newest, delays = subtasks(model, len(body), latency)
-        # Nothing can be predicted until each joint has been seen once.
-        ready = np.maximum.accumulate(tracked(body.positions))[newest].all(axis=1)
-        newest, delays = newest[ready], delays[ready]
+        is_tracked = tracked(body.positions)
+        seen = np.maximum.accumulate(is_tracked)[newest]  # (S, joints): only these have a prediction
+        ready = is_enough(seen, spec.skeleton)
+        newest, delays, seen = newest[ready], delays[ready], seen[ready]
         ahead = delays[:, None] + np.arange(1, spec.future_frames + 1)
-        targets = truth[newest[:, None] + ahead]
-        targets[~tracked(targets)] = np.nan
-        scored = ~np.isnan(targets).any(axis=(2, 3))
-        if not scored.any():
+        frames, stretch = newest[:, None] + ahead, np.cumsum(body.breaks)
+        targets = body.positions[frames] if between is None else between.positions[frames - 1]
+        scored = tracked(targets) & seen[:, None] & (stretch[frames] == stretch[newest, None])[..., None]
+        targets[~scored] = np.nan
+        weights = spec.skeleton.joint_weights if joint_weights is None else np.asarray(joint_weights)
+        if not scored[..., weights > 0].any():
             raise ValueError("tracking is lost (NaN) in every frame that could be scored. Use a better-tracked take.")
     except ValueError as error:
-        raise ValueError(f"Cannot evaluate {motion.name or 'this motion'}: {error}") from None
-    predictions = stream_along(model, body.positions, newest, ahead - shift)
-    errors = mpjpe(predictions, targets, spec.skeleton.joint_weights if joint_weights is None else joint_weights)
-    errors[scored & np.isnan(errors)] = np.inf  # a model gains nothing by failing to predict
-    return Result(model.name, body, spec.past_frames, newest, delays, predictions, targets, errors, shift)
+        raise ValueError(f"Cannot evaluate {printable(motion.name or 'this motion')}: {error}") from None
+
+    poses = np.where(is_tracked[..., None], body.world, np.nan) if model.in_room else body.positions
+    whole = is_tracked[: newest[-1] + 1].all() and not stretch[newest[-1]]
+    batched = in_batches(model, poses[: newest[-1] + 1], newest, ahead - shift) if whole else None
+    predictions, margins = batched or frame_by_frame(model, poses, body.breaks, newest, ahead - shift)
+    placed = None if model.travels else body.to_world(predictions, newest[:, None], 0, travel=False)
+    if model.in_room:
+        placed, predictions = predictions, around_pelvis(predictions)
+    if not seen.all():
+        for guessed in (predictions, predictions if placed is None else placed):
+            guessed.swapaxes(1, 2)[~seen] = np.nan
+    errors = tracked_errors(predictions, targets, weights)
+    return Result(
+        model.name,
+        body,
+        spec.past_frames,
+        newest,
+        delays,
+        predictions,
+        targets,
+        errors,
+        shift,
+        between,
+        placed,
+        margins,
+    )
 
 
-def shifted_truth(motion: Motion, body: Body, shift: float) -> np.ndarray:
-    """Row k is the true pose at frame k - shift: (frames, joints, 3)."""
+def between_frames(motion: Motion, body: Body, shift: float) -> Body | None:
+    """The take at the instants `shift` before frames 1, 2, 3, ..."""
     if not shift:
-        return body.positions
+        return None
     if not 0 < shift < 1 or motion.fps < 2 * body.fps:
         raise ValueError(f"shift= is a fraction of a frame, and needs a recording at {2 * body.fps:g} Hz or more.")
-    between = prepare(motion, body.skeleton, body.fps, start=(1 - shift) / body.fps).positions
-    return np.concatenate([np.full_like(between[:1], np.nan), between])
+    return prepare(motion, body.skeleton, body.fps, start=(1 - shift) / body.fps)
 
 
-def stream_along(model: Forecaster, poses: np.ndarray, newest: np.ndarray, times: np.ndarray) -> np.ndarray:
-    """What a stream of `poses` predicts for `times` (S, K) when each frame of `newest` (S,) is the last to arrive."""
-    arrived = poses[: newest[-1] + 1]
-    if tracked(arrived).all():
-        with torch.no_grad():
-            take, frames = model.tensor(arrived), torch.as_tensor(newest, device=model.tensor(0).device)
-            batched = replay(in_eval_mode(model), take, frames, model.tensor(times))
-        if batched is not None:
-            return to_numpy(batched)
-    stream, predictions = Stream(model), []
+def around_pelvis(poses: np.ndarray) -> np.ndarray:
+    """(..., 17, 3) in the room -> centred on the pelvis, and facing +z."""
+    return centre_and_face(poses.reshape(-1, *poses.shape[-2:]))[0].reshape(poses.shape)
+
+
+def frame_by_frame(
+    model: Forecaster, poses: np.ndarray, breaks: np.ndarray, newest: np.ndarray, times: np.ndarray
+) -> tuple[np.ndarray, np.ndarray | None]:
+    """What a stream of `poses` predicts for `times` (S, K) as each frame of `newest` (S,) arrives, and its margins."""
+    stream, predictions, margins = Stream(model), [], []
     for frame, ahead in zip(newest, times, strict=True):
-        for pose in arrived[stream.arrived : frame + 1]:
-            stream.observe(pose)
+        while stream.arrived <= frame:
+            stream.observe(poses[stream.arrived], breaks[stream.arrived])
         predictions.append(stream.predict(ahead))
-    return np.stack(predictions)
+        if stream.margins:
+            margins.append(stream.margin(ahead, COVERAGE))
+    return np.stack(predictions), np.stack(margins) if margins else None
+
+
+@torch.no_grad()
+def in_batches(
+    model: Forecaster, poses: np.ndarray, newest: np.ndarray, times: np.ndarray
+) -> tuple[np.ndarray, np.ndarray | None] | None:
+    """The same for a take with no gap, if the model has a shortcut. Margins learn from forecasts to its full reach."""
+    spec, take, count = model.spec, model.tensor(poses), times.shape[1]
+    frames = torch.as_tensor(newest, device=take.device)
+    if isinstance(model, Room):
+        times = np.hstack([times, np.tile(np.arange(1, spec.reach + 1), (len(times), 1))])
+    batched = replay(in_eval_mode(model), take, frames, model.tensor(times))
+    if batched is None or not isinstance(model, Room):
+        return None if batched is None else (to_numpy(batched), None)
+    margins, radii = Margins(model.spread, spec), []
+    expected = margins.expected(windows(take, frames, spec.past_frames), batched[:, count:])
+    for frame, ahead, forecast, logs in zip(newest, times, to_numpy(batched[:, count:]), expected, strict=True):
+        margins.reveal(frame, poses[max(frame + 1 - spec.future_frames, 0) : frame + 1])
+        margins.file(frame, forecast, logs)
+        radii.append(margins.radii(logs, ahead[:count], COVERAGE))
+    return to_numpy(batched[:, :count]), np.stack(radii)

@@ -2,26 +2,25 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 
 import numpy as np
-import torch
 from numpy.typing import ArrayLike
 
-from moml_lite import motion
 from moml_lite.models import Forecaster
-from moml_lite.models.twins import in_eval_mode
-from moml_lite.motion import BODY, Skeleton
+from moml_lite.motion import LiveRetargeter, Skeleton
+from moml_lite.streaming.feeds import OwnPoses, TrackerPoses
 from moml_lite.streaming.latency import checked_latency
-from moml_lite.streaming.saved_state import load_state, save_state
-from moml_lite.streaming.stream import Stream, tracked
+from moml_lite.streaming.saved_state import file_hash, restore_stream, save_stream
+from moml_lite.streaming.stream import Stream
 
 
 class OnlinePredictor:
     """One for each stream. Adapting changes this object, never the model, so streams can share a model.
 
-    By default poses are in the model's own frame, as in `ml.retarget(motion).positions`. Give the tracker's `skeleton`
-    (a Skeleton, joint names, or a keypoint set such as "coco") and `fps` to feed its raw poses instead. Predictions
-    are then in the tracker's axes and unit, on the model's joints, with the root carried on at its last velocity.
+    Give the tracker's `skeleton` (a Skeleton, joint names, or a keypoint set such as "coco") and `fps` to feed its raw
+    poses. Predictions are then in the tracker's axes and unit, on the model's joints. Without those, poses and
+    predictions are as in `ml.retarget(motion).positions`, or for a room model also as in `.world`.
     """
 
     def __init__(
@@ -39,12 +38,13 @@ class OnlinePredictor:
         self.model = model
         self.tracker = None
         if skeleton is not None and fps is not None:
-            self.tracker = motion.LiveRetargeter(
+            self.tracker = LiveRetargeter(
                 skeleton, fps, target=model.spec.skeleton, target_fps=model.spec.fps, joints=joints, unit=unit, up=up
             )
         elif any(option is not None for option in (skeleton, fps, unit, up, joints)):
             raise ValueError("To feed a tracker's raw poses, give both skeleton= and fps=.")
-        self._stream = Stream(model)
+        self._feed = TrackerPoses(model, self.tracker) if self.tracker else OwnPoses(model)
+        self._restart(Stream(model))
 
     @property
     def ready(self) -> bool:
@@ -52,70 +52,91 @@ class OnlinePredictor:
         return self._stream.ready
 
     @property
+    def reach(self) -> float:
+        """How many seconds ahead the model predicts."""
+        spec = self.model.spec
+        return max(self.model.max_latency + spec.future_frames, spec.reach) / spec.fps
+
+    @property
+    def has_margins(self) -> bool:
+        """Whether the model is of the room family, and so gives a `margin`."""
+        return self._stream.margins is not None
+
+    @property
     def state(self) -> Mapping[str, object]:
         """What this stream has learned."""
         return self._stream.state
 
-    def observe(self, pose: ArrayLike) -> None:
-        """Take the next (joints, 3) pose. NaN marks lost tracking: nothing is learned across it."""
-        for body_pose in self.tracker.push(pose) if self.tracker else [self._checked(pose)]:
-            self._stream.observe(body_pose)
+    def observe(self, pose: ArrayLike, t: float | None = None) -> None:
+        """Take the next (joints, 3) pose, with NaN for each lost joint. A pose or `t` that is refused changes nothing.
+
+        `t` is the tracker's clock in seconds. Without it, the pose is taken to come one frame after the last.
+        """
+        for frame, broken in self._feed.frames(pose, t):
+            self._stream.observe(frame, broken)
 
     def predict(self, at: ArrayLike | None = None, *, latency: int = 0) -> np.ndarray:
         """The T frames after the newest (or after `latency` more), or the instants `at`, in seconds after the newest.
 
-        Returns (T, joints, 3), (len(at), joints, 3), or (joints, 3) when `at` is one number. With a tracker's raw
-        poses, `at` counts from the newest raw one, while the T frames stay on the model's own clock.
+        Returns (T, joints, 3), (len(at), joints, 3), or (joints, 3) when `at` is one number. `at` counts from the
+        newest pose observed, while the T frames stay on the model's own clock. A joint that was never seen is NaN.
         """
-        spec = self.model.spec
-        if not self.ready:
-            raise ValueError(
-                f"{self.model.name} needs {spec.past_frames} poses at {spec.fps:g} Hz, with every joint seen at least "
-                f"once, before it can predict; {self._stream.arrived} have arrived. Check `.ready` first."
-            )
-        if at is None:
-            times = ahead = checked_latency(self.model, latency) + np.arange(1.0, spec.future_frames + 1)
-        else:
-            times = np.asarray(at, dtype=np.float64) * spec.fps
-            reach = max(self.model.max_latency + spec.future_frames, spec.reach)
-            within = np.isfinite(times) & (times >= 0) & (times <= reach + 1e-6)
-            if latency or times.ndim > 1 or not times.size or not within.all():
-                raise ValueError(
-                    f"at= takes seconds after the newest frame, from 0 to {reach / spec.fps:g} for {self.model.name}, "
-                    "and is not combined with latency=."
-                )
-            ahead = times + (self.tracker.lag if self.tracker else 0.0)
-            times = np.minimum(ahead, reach)
-        poses = self._stream.predict(times.reshape(-1)).reshape(*times.shape, -1, 3)
-        return self.tracker.to_source(poses, ahead) if self.tracker else poses
+        ahead, times = self._times(at, latency)
+        poses = self._feed.returned(self._stream.predict(times).reshape(*ahead.shape, -1, 3), ahead)
+        poses[..., self._stream.unseen, :] = np.nan
+        return poses
+
+    def margin(self, at: ArrayLike | None = None, coverage: float = 0.9, *, latency: int = 0) -> np.ndarray:
+        """For each joint of `predict(at)`, a radius that holds the truth this share of the time, in the poses' unit.
+
+        Returns (T, joints), (len(at), joints), or (joints,). It grows while a joint is lost, and is infinite for one
+        that was never seen. Only the room family has margins.
+        """
+        ahead, times = self._times(at, latency)
+        return self._stream.margin(times, coverage).reshape(*ahead.shape, -1) / self._feed.unit_mm
 
     def reset(self) -> None:
         """Forget everything, for a new person."""
         self._restart(Stream(self.model))
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write what has been learned to a file. It describes how this person moves, so treat it as their data."""
-        save_state(self.model, self._stream.state, path)
+    def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
+        """Write what has been learned to a file. It describes how this person moves, so treat it as their data.
+
+        Without `overwrite`, a stream replaces only a file that it saved or restored itself.
+        """
+        path = Path(path).expanduser()
+        is_own = path.is_file() and self._own_files.get(path.resolve()) == file_hash(path)
+        save_stream(self._stream, path, overwrite or is_own)
+        self._own_files[path.resolve()] = file_hash(path)
 
     def restore(self, path: str | os.PathLike[str]) -> None:
         """Start a new stream with what `save` wrote, for a person who returns. `predict` needs N new poses."""
-        with torch.no_grad():
-            self._restart(Stream(self.model, in_eval_mode(self.model).interrupt(load_state(self.model, path))))
+        path = Path(path).expanduser()
+        self._restart(restore_stream(self.model, path))
+        self._own_files[path.resolve()] = file_hash(path)
 
     def _restart(self, stream: Stream) -> None:
         self._stream = stream
-        if self.tracker:
-            self.tracker.reset()
+        self._own_files: dict[Path, str] = {}  # with their hashes, in case another stream has written there since
+        self._feed.reset()
 
-    def _checked(self, values: ArrayLike) -> np.ndarray:
-        """A raw pose fed in by mistake would give wrong predictions in silence, so the first whole one is examined."""
-        pose, joints = np.asarray(values, dtype=np.float64), self.model.spec.joints
-        remedy = "Feed ml.retarget(motion).positions, or give OnlinePredictor the tracker's skeleton= and fps=."
-        if pose.shape != (joints, 3):
-            raise ValueError(f"A pose for {self.model.name} has shape ({joints}, 3), not {pose.shape}. {remedy}")
-        if not self._stream.unbroken and self.model.spec.skeleton == BODY and tracked(pose).all():
-            across = pose[BODY.names.index("left_hip")] - pose[BODY.names.index("right_hip")]
-            size = np.linalg.norm(np.ptp(pose, axis=0))
-            if np.linalg.norm(pose[BODY.root]) > 100 or not 300 < size < 4000 or across[0] < abs(across[2]):
-                raise ValueError(f"This pose is not in mm, centred on the pelvis and facing +z. {remedy}")
-        return pose
+    def _times(self, at: ArrayLike | None, latency: int) -> tuple[np.ndarray, np.ndarray]:
+        """In frames after the model's newest: the instants asked for, and the same as a list within its reach."""
+        spec = self.model.spec
+        if not self.ready:
+            raise ValueError(
+                f"{self.model.name} needs {spec.past_frames} poses at {spec.fps:g} Hz, with enough of a body in them, "
+                f"before it can predict; {self._stream.arrived} have arrived. Check `.ready` first."
+            )
+        if at is None:
+            ahead = checked_latency(self.model, latency) + np.arange(1.0, spec.future_frames + 1)
+            return ahead, ahead
+        ahead, reach = np.asarray(at, dtype=np.float64) * spec.fps, self.reach * spec.fps
+        within = np.isfinite(ahead) & (ahead >= 0) & (ahead <= reach + 1e-6)
+        if latency or ahead.ndim > 1 or not ahead.size or not within.all():
+            raise ValueError(
+                f"at= takes seconds after the newest frame, from 0 to {self.reach:g} for {self.model.name}, "
+                "and is not combined with latency=."
+            )
+        ahead = np.asarray(ahead + self._feed.lag)
+        return ahead, np.minimum(ahead, reach).reshape(-1)

@@ -1,12 +1,18 @@
 """What a stream has learned, as one safetensors file."""
 
 import hashlib
-import os
+from pathlib import Path
+
+import numpy as np
+import torch
 
 from moml_lite.models import Forecaster, State
+from moml_lite.streaming.stream import Stream
 from moml_lite.tensor_files import read_tensors, write_tensors
+from moml_lite.terminal import printable
 
 FORMAT, VERSION = "stream state", 1
+POSES, OFFSETS, STEPS = "stream.poses", "stream.margins", "stream.margin steps"  # beside a room model's own state
 
 
 def fingerprint(model: Forecaster) -> str:
@@ -21,25 +27,39 @@ def checksum(tensors: State) -> str:
     return digest.hexdigest()
 
 
-def save_state(model: Forecaster, state: State, path: str | os.PathLike[str]) -> None:
-    """Replace an earlier state at `path`, but no other kind of file."""
-    if os.path.exists(path) and os.path.getsize(path):
-        try:
-            read_tensors(path, FORMAT, VERSION)
-        except ValueError:
-            raise ValueError(f"{path} exists and is not a stream state. Choose another name, or delete it.") from None
-    facts = {"model": model.name, "weights": fingerprint(model), "checksum": checksum(state)}
-    write_tensors(path, FORMAT, VERSION, state, facts)
+def file_hash(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def load_state(model: Forecaster, path: str | os.PathLike[str]) -> State:
-    state, facts = read_tensors(path, FORMAT, VERSION)
-    if facts.get("weights") != fingerprint(model):
-        raise ValueError(
-            f"{path} was learned with other weights ({facts.get('model')}) than this {model.name}. "
-            "Restore it with the checkpoint that saved it."
-        )
-    if facts.get("checksum") != checksum(state):
+def save_stream(stream: Stream, path: Path, overwrite: bool) -> None:
+    tensors = dict(stream.state)
+    if stream.margins:
+        poses = np.array(stream.kept, dtype=np.float32).reshape(-1, stream.model.spec.joints, 3)
+        learned = {POSES: poses, OFFSETS: stream.margins.offsets, STEPS: stream.margins.steps}
+        tensors |= {name: torch.tensor(values) for name, values in learned.items()}
+    facts = {"model": stream.model.name, "weights": fingerprint(stream.model), "checksum": checksum(tensors)}
+    write_tensors(path, FORMAT, VERSION, tensors, facts, overwrite=overwrite)
+
+
+def restore_stream(model: Forecaster, path: Path) -> Stream:
+    """A room model whose weights have changed since, under the same name, learns again from the poses in the file."""
+    tensors, facts = read_tensors(path, FORMAT, VERSION)
+    if facts.get("checksum") != checksum(tensors):
         raise ValueError(f"{path} was damaged or changed after it was saved. Start this stream afresh.")
-    device = model.tensor(0).device
-    return {name: tensor.to(device) for name, tensor in state.items()}
+    stream, name = Stream(model), printable(str(facts.get("model")))
+    if facts.get("weights") == fingerprint(model):
+        if stream.margins:
+            stream.kept.extend(tensors.pop(POSES).double().numpy())
+            stream.margins.offsets, stream.margins.steps = tensors.pop(OFFSETS).numpy(), int(tensors.pop(STEPS))
+        stream.resume({key: tensor.to(model.tensor(0).device) for key, tensor in tensors.items()})
+    elif stream.margins and POSES in tensors and name == model.name:
+        for pose in tensors[POSES].double().numpy():
+            stream.observe(pose, broken=bool(np.isnan(pose).all()))
+        stream.resume(stream.state)
+    else:
+        raise ValueError(
+            f"{path} was learned with other weights ({name}) than this {model.name}. Restore it with the model that "
+            f'saved it: if that is a shipped one, ml.load("{name}").'
+        )
+    return stream

@@ -1,7 +1,7 @@
 """A model's errors on a split of a dataset, averaged by the dataset's protocol."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
@@ -13,16 +13,22 @@ from moml_lite.streaming.latency import Latency, checked_latency
 from moml_lite.streaming.metrics import horizon_index
 from moml_lite.streaming.result import Result
 
+IN_ROOM = {"room": "room_errors", "hold": "hold_room_errors"}  # where a Result has these measures
+
 
 @dataclass(frozen=True, eq=False)
 class Scores:
-    """Errors summed over each take's sub-tasks, from which every mean and interval follows."""
+    """Errors summed over each take's sub-tasks, from which every mean and interval follows.
+
+    `beside` has other measures of the same predictions, such as the error in the "room", and that of a "hold".
+    """
 
     takes: list[str]
     groups: list[str]  # the subject or action of each take
     horizons_ms: np.ndarray  # (T,)
     sums: np.ndarray  # (takes, T), mm
     counts: np.ndarray  # (takes, T)
+    beside: dict[str, "Scores"] = field(default_factory=dict)
 
     @classmethod
     def of(cls, takes: Sequence[Take], errors: Sequence[np.ndarray], horizons_ms: np.ndarray) -> Self:
@@ -32,16 +38,15 @@ class Scores:
         return cls([take.name for take in takes], [take.group for take in takes], horizons_ms, sums, counts)
 
     def by_group(self, ms: float) -> dict[str, float]:
-        """The mean error of each subject or action at this horizon."""
+        """The mean error of each subject or action that has any at this horizon."""
         column, groups = horizon_index(self.horizons_ms, ms), np.array(self.groups)
-        return {
-            group: float(self.sums[groups == group, column].sum() / self.counts[groups == group, column].sum())
-            for group in dict.fromkeys(self.groups)
-        }
+        sums, counts = self.sums[:, column], self.counts[:, column]
+        scored = [group for group in dict.fromkeys(self.groups) if counts[groups == group].any()]
+        return {group: float(sums[groups == group].sum() / counts[groups == group].sum()) for group in scored}
 
     def mpjpe(self, ms: float) -> float:
-        """The error AT this horizon: the mean over each group's sub-tasks, then over groups."""
-        return float(np.mean(list(self.by_group(ms).values())))
+        """The error AT this horizon: the mean over each group's sub-tasks, then over groups. NaN if there are none."""
+        return float(np.mean(list(self.by_group(ms).values()) or np.nan))
 
     def gain(self, control: "Scores", ms: float, draws: int = 2000) -> tuple[float, float, float]:
         """Per cent less error than `control`, and a 95% interval from redrawing each group's takes, in pairs."""
@@ -59,12 +64,10 @@ class Scores:
         return 100 * (1 - self.mpjpe(ms) / control.mpjpe(ms)), float(low), float(high)
 
 
-def score(
-    model: Forecaster, data: Dataset, split: str, latency: Latency = 0, shift: float = 0.0, seconds: float | None = None
-) -> Scores:
+def score(model: Forecaster, data: Dataset, split: str, latency: Latency = 0, shift: float = 0.0) -> Scores:
     """Evaluate every take of a split that holds a sub-task, adapting afresh in each.
 
-    `shift` scores between frames, as in `evaluate`. `seconds` scores only the opening of each take.
+    `shift` scores between frames, as in `evaluate`. Takes that know their place in the room are scored there too.
     """
     if (model.spec.skeleton, model.spec.fps) != (data.skeleton, data.fps):
         raise ValueError(
@@ -75,14 +78,14 @@ def score(
     takes = [take for take in data.takes(split) if len(take.motion) >= needed]
     if not takes:
         raise ValueError(f"The {split} split of {data.name} has no take of {needed} frames or more to score.")
-    by_take = []
+    in_room = all(take.motion.path is not None for take in takes)
+    errors: dict[str, list[np.ndarray]] = {name: [] for name in ("errors", *(IN_ROOM.values() if in_room else ()))}
     for take in takes:
         results = take_results(model, data, take, latency, shift, needed)
-        errors = np.concatenate([result.errors for result in results])
-        if seconds is not None:
-            errors[np.concatenate([result.target_frames for result in results]) >= seconds * data.fps] = np.nan
-        by_take.append(errors)
-    return Scores.of(takes, by_take, results[0].horizons_ms)
+        for name, by_take in errors.items():
+            by_take.append(np.concatenate([getattr(result, name) for result in results]))
+    scores = {name: Scores.of(takes, by_take, results[0].horizons_ms) for name, by_take in errors.items()}
+    return replace(scores["errors"], beside={label: scores[name] for label, name in IN_ROOM.items() if in_room})
 
 
 def take_results(

@@ -1,35 +1,40 @@
 """The one stream loop. A model is handed frames only through `Stream.observe`, so it cannot see ahead."""
 
+from collections import deque
+
 import numpy as np
 import torch
 from torch import Tensor
 
-from moml_lite.models import Forecaster, State
+from moml_lite.models import Forecaster, Room, State, frame_times
 from moml_lite.models.forecaster import Trajectory, trajectory_of
 from moml_lite.models.shortcuts.live import live_form
+from moml_lite.streaming.gaps import FADE, RecentPoses
+from moml_lite.streaming.margins import Margins
 
-FARTHEST_MM = 1e6  # no joint is a kilometre from the root: such a value is a tracker's way to say "lost"
-
-
-def tracked(poses: np.ndarray) -> np.ndarray:
-    """Which joints were seen: (..., joints, 3) -> (..., joints)."""
-    return (np.abs(poses) < FARTHEST_MM).all(axis=-1)
+KEPT_SECONDS = 120  # of a room model's poses, from which other weights can learn the same again
+WALKING_MM_S = 1500.0  # a joint that has been lost for more than two frames may have gone this fast
 
 
 class Stream:
     """One person's poses, as (joints, 3) arrays in the model's own frame, and what the model has learned from them."""
 
-    def __init__(self, model: Forecaster, state: State | None = None) -> None:
-        self.model = model
-        self.state = model.initial_state() if state is None else state
-        self.last_seen = np.full((model.spec.joints, 3), np.nan)
-        self.recent = np.stack([self.last_seen] * (model.spec.past_frames + model.spec.future_frames))  # newest last
-        self.arrived = 0  # frames so far
-        self.unbroken = 0  # frames since tracking was last lost
-        self._trajectory: Trajectory | None = None
+    def __init__(self, model: Forecaster) -> None:
+        spec = model.spec
+        self.model, self.state = model, model.initial_state()
+        self.margins = Margins(model.spread, spec) if isinstance(model, Room) else None
+        self.kept: deque[np.ndarray] = deque(maxlen=round(KEPT_SECONDS * spec.fps) if self.margins else 0)
         self._tensor = model.tensor(0).new_tensor
         self._live, self._was_training = live_form(model), model.training
         self._every_frame = getattr(model.observe, "__func__", None) is not Forecaster.observe
+        self._begin()
+
+    def _begin(self) -> None:
+        spec = self.model.spec
+        self.recent = RecentPoses(spec.skeleton, spec.past_frames + spec.future_frames, FADE * self.model.travels)
+        self.arrived = 0  # frames so far
+        self.unbroken = 0  # frames since the person was last lost
+        self._trajectory: Trajectory | None = None
 
     @property
     def live(self) -> Forecaster:
@@ -40,55 +45,85 @@ class Stream:
 
     @property
     def ready(self) -> bool:
-        """Whether N frames have arrived, and every joint has been seen."""
-        return self.arrived >= self.model.spec.past_frames and bool(self.unbroken or tracked(self.last_seen).all())
+        """Whether N frames have arrived, with enough of a body in them."""
+        return self.arrived >= self.model.spec.past_frames and self.recent.started
 
-    def observe(self, pose: np.ndarray) -> None:
-        """Take the next frame. Every T frames it completes a sub-task, which the model then learns from."""
+    @property
+    def unseen(self) -> np.ndarray:
+        """(joints,) flags for the joints that have never been seen."""
+        return np.isinf(self.recent.lost_for)
+
+    def observe(self, pose: np.ndarray, broken: bool = False) -> None:
+        """Take the next frame. Every T frames it completes a sub-task, which the model then learns from.
+
+        Lost joints are guessed. Learning stops only where the person is lost, or where the frame is `broken`: it does
+        not continue the one before.
+        """
         model, n, t = self.live, self.model.spec.past_frames, self.model.spec.future_frames
-        self.recent[:-1] = self.recent[1:]
+        present = self.recent.push(pose, broken)
         self.arrived += 1
         self._trajectory = None
-        if not np.abs(pose).max() < FARTHEST_MM:
-            return self._lose_track(pose)
-        self.recent[-1] = self.last_seen[:] = pose
+        if broken or not present:
+            self.interrupt()
+        if not present:
+            return
         self.unbroken += 1
-        revealed = self.unbroken >= n + t and (self.arrived - n) % t == 0
-        if revealed or (self._every_frame and self.unbroken >= n):
-            recent = self._tensor(self.recent[None])
+        if self.margins:
+            self.kept.append(np.where(self.recent.lost_for[:, None] > 0, np.nan, pose))
+        due = (self.arrived - n) % t == 0
+        if (revealed := due and self.unbroken >= n + t) or (self._every_frame and self.unbroken >= n):
+            recent = self._tensor(self.recent.poses[None])
             with torch.no_grad():
                 if revealed:
                     self.state = model.learn(self.state, recent[:, :n], recent[:, n:])
                 self.state = model.observe(self.state, recent[:, -n:])
+        if self.margins and due and self.unbroken >= n:
+            self.margins.reveal(
+                self.arrived, np.array([self.kept[-age] for age in range(min(t, self.unbroken), 0, -1)])
+            )
+            self.margins.file(self.arrived, *self._forecast(self.margins))
 
-    def predict(self, times: np.ndarray) -> np.ndarray:
-        """Poses at `times` (K,), in frames after the newest: (K, joints, 3)."""
-        with torch.no_grad():
-            if self._trajectory is None:
-                self._trajectory = trajectory_of(self.live, self.state, self._tensor(self._past()[None]))
-            return to_numpy(self._trajectory(self._tensor(times[None]))[0])
-
-    def _lose_track(self, pose: np.ndarray) -> None:
-        """Keep the joints of `pose` that were seen, for predicting. Learning waits for a whole window after it."""
-        seen = tracked(pose)
-        self.recent[-1] = np.where(seen[:, None], pose, np.nan)
-        self.last_seen[seen] = pose[seen]
+    def interrupt(self) -> None:
+        """The next pose will not follow on from the last. What has been learned is kept."""
         if self.unbroken:
             with torch.no_grad():
                 self.state = self.live.interrupt(self.state)
+            self.kept.append(np.full((self.model.spec.joints, 3), np.nan))
+            if self.margins:
+                self.margins.interrupt()
         self.unbroken = 0
 
-    def _past(self) -> np.ndarray:
-        """The newest N poses. A lost joint is interpolated between its sightings, and held outside them."""
-        past = self.recent[-self.model.spec.past_frames :].copy()
-        if self.unbroken >= len(past):
-            return past
-        frames = np.arange(len(past))
-        for joint, axis in np.argwhere(np.isnan(past).any(axis=0)):
-            values = past[:, joint, axis]
-            seen = ~np.isnan(values)
-            values[:] = np.interp(frames, frames[seen], values[seen]) if seen.any() else self.last_seen[joint, axis]
-        return past
+    def resume(self, state: State) -> None:
+        """Begin afresh with what a stream had learned, for a person who returns."""
+        self.state, self.unbroken = state, 1
+        self.interrupt()
+        self._begin()
+
+    def predict(self, times: np.ndarray) -> np.ndarray:
+        """Poses at `times` (K,), in frames after the newest: (K, joints, 3), with guesses for any `unseen` joints."""
+        return to_numpy(self._at(self._tensor(times[None]))[0])
+
+    def margin(self, times: np.ndarray, coverage: float) -> np.ndarray:
+        """The radii round `predict(times)`, in mm: (K, joints). That of a joint that was never seen is infinite."""
+        if self.margins is None:
+            raise ValueError(f"{self.model.name} gives no margins. Use one of the room family, such as ml.load().")
+        unseen_seconds = (self.recent.lost_for - 2).clip(min=0) / self.model.spec.fps
+        return self.margins.radii(self._forecast(self.margins)[1], times, coverage) + WALKING_MM_S * unseen_seconds
+
+    def _past(self) -> Tensor:
+        return self._tensor(self.recent.poses[None, -self.model.spec.past_frames :])
+
+    @torch.no_grad()
+    def _at(self, times: Tensor) -> Tensor:
+        if self._trajectory is None:
+            self._trajectory = trajectory_of(self.live, self.state, self._past())
+        return self._trajectory(times)
+
+    def _forecast(self, margins: Margins) -> tuple[np.ndarray, np.ndarray]:
+        """Every frame within reach, and the log radii that the model expects for them."""
+        past = self._past()
+        forecast = self._at(frame_times(past, self.model.spec.reach))
+        return to_numpy(forecast[0]), margins.expected(past, forecast)[0]
 
 
 def to_numpy(tensor: Tensor) -> np.ndarray:

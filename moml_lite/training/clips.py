@@ -9,22 +9,38 @@ from torch import Tensor
 from moml_lite.datasets import Dataset
 from moml_lite.models import mirrored
 from moml_lite.models.devices import sent
+from moml_lite.motion import Body
 from moml_lite.training.recipe import Recipe
 
+BRIDGED_FRAMES = 5  # a joint that is lost for no longer than this is interpolated, and costs no clip
 
-def tracked_runs(positions: np.ndarray) -> list[np.ndarray]:
-    """Split (frames, joints, 3) wherever tracking was lost."""
-    tracked = np.isfinite(positions).all(axis=(1, 2))
-    edges = np.flatnonzero(np.diff(tracked, prepend=False, append=False))
-    return [positions[start:stop] for start, stop in edges.reshape(-1, 2)]
+
+def tracked_runs(positions: np.ndarray, breaks: np.ndarray) -> list[np.ndarray]:
+    """Split (frames, joints, 3) at its `breaks` (frames,), and wherever the person or a joint was lost for long."""
+    runs = []
+    for stretch in map(bridged, np.split(positions, np.flatnonzero(breaks))):
+        edges = np.flatnonzero(np.diff(np.isfinite(stretch).all(axis=(1, 2)), prepend=False, append=False))
+        runs += [stretch[start:stop] for start, stop in edges.reshape(-1, 2)]
+    return runs
+
+
+def bridged(positions: np.ndarray) -> np.ndarray:
+    """(frames, joints, 3) with each joint's short gaps filled by a straight line. A frame with no joint stays empty."""
+    seen, positions = np.isfinite(positions).all(axis=2), positions.copy()
+    for joint in np.flatnonzero(~seen.all(axis=0) & seen.any(axis=0)):
+        known, lost = np.flatnonzero(seen[:, joint]), np.flatnonzero(~seen[:, joint] & seen.any(axis=1))
+        gaps = np.diff(known, prepend=-np.inf, append=np.inf) - 1
+        short = lost[gaps[np.searchsorted(known, lost)] <= BRIDGED_FRAMES]
+        positions[short, joint] = np.transpose([np.interp(short, known, axis) for axis in positions[known, joint].T])
+    return positions
 
 
 class Clips:
     """Every stretch of `shortest` frames is equally likely. Clips are `frames` long where their takes allow."""
 
     def __init__(self, data: Dataset, recipe: Recipe, frames: int, shortest: int, device: torch.device) -> None:
-        runs = [run for take in data.takes("train") for run in tracked_runs(take.motion.positions)]
-        runs = [run for run in runs if len(run) >= shortest]
+        by_take = [tracked_runs(self.poses_of(take.motion), take.motion.breaks) for take in data.takes("train")]
+        runs = [run for of_take in by_take for run in of_take if len(run) >= shortest]
         if not runs:
             raise ValueError(
                 f"{data.name} has no training take with {shortest} tracked frames in a row "
@@ -42,6 +58,10 @@ class Clips:
         self.counts = self.lengths - shortest + 1
         self.recipe, self.frames = recipe, frames
 
+    @staticmethod
+    def poses_of(body: Body) -> np.ndarray:
+        return body.positions
+
     def __len__(self) -> int:
         """The clips in one epoch."""
         return int(self.counts.sum())
@@ -54,16 +74,24 @@ class Clips:
         span = min((frames or self.frames) - 1, int(last.min()))
         pace, place, backwards, flip, size = torch.rand(5, count, generator=random)
 
-        speed = torch.exp(recipe.speed * (2 * pace - 1)).minimum(last / span)
+        speed = torch.exp(recipe.speed * (2 * pace - 1))
+        if recipe.slow:  # two in five of these stand still, and the others move at up to 65% of their speed
+            chosen, share = torch.rand(2, count, generator=random)
+            speed = torch.where(chosen < recipe.slow, speed * ((share - 0.4) * 1.08).clamp(min=0), speed)
+        speed = speed.minimum(last / span)
         first = (place * ((last - span * speed).floor().clamp(min=0) + 1)).floor()
         steps = torch.arange(span + 1)
         steps = torch.where(backwards[:, None] < recipe.reverse, steps.flip(0), steps)
         starts = self.starts[runs] + self.mirror_start * (flip < 0.5)
         clips = self.at(starts, last, first[:, None] + speed[:, None] * steps)
 
-        offsets = recipe.posture * sent(torch.randn(count, 1, *self.moves.shape, generator=random), device) * self.moves
         scale = sent(torch.exp(recipe.scale * (2 * size - 1)), device)[:, None, None, None]
-        return (clips + offsets) * scale
+        return self.reshaped(clips, random) * scale
+
+    def reshaped(self, clips: Tensor, random: torch.Generator) -> Tensor:
+        """The same motion on other bodies: each joint is shifted by a constant."""
+        offsets = sent(torch.randn(len(clips), 1, *self.moves.shape, generator=random), clips.device)
+        return clips + self.recipe.posture * offsets * self.moves
 
     def at(self, starts: Tensor, last: Tensor, frames: Tensor) -> Tensor:
         """Poses at fractional `frames` (count, F) of some takes, on a Catmull-Rom spline: velocity stays smooth."""

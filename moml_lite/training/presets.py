@@ -21,6 +21,11 @@ MEMORY = Recipe(
     steps=1500, batch_size=1, lr=5e-3, log_lr_factor=10.0, warmup_steps=10, validations=3,
     speed=0.6, scale=0.15, posture=80.0, reverse=0.5,
 )  # fmt: skip
+ROOM = replace(
+    LITE, steps=9000, pretrain=0.0, max_latency=5, reach_frames=26, validations=4,
+    speed=0.4, slow=0.13, reverse=0.1, posture=25.0,
+)  # fmt: skip
+ROOM_MEMORY = replace(MEMORY, base="room", max_latency=5, reach_frames=26, steps=1000, slow=0.1, posture=50.0)
 
 BACKBONES: dict[str, dict[str, Config]] = {
     "lite": {
@@ -73,6 +78,12 @@ def all_recipes(preset: str) -> dict[str, Recipe]:
     for name in ("ltd", "alien"):
         model = {"kind": "Memory", "base": named[name].model}
         named[f"{name}-memory"] = replace(MEMORY, model=model, base=name, max_latency=named[name].max_latency)
+    frozen = {
+        "kind": "Frozen",
+        "backbone": {"kind": "RoomNet"} | ({} if preset == "lite" else {"width": 256, "depth": 6}),
+    }
+    named["room"] = replace(ROOM, model={"kind": "Room", "base": frozen})
+    named["room-memory"] = replace(ROOM_MEMORY, model={"kind": "Room", "base": {"kind": "Memory", "base": frozen}})
     for name, (lite, published) in RIVALS.items():
         named[name] = replace(common, model=lite if preset == "lite" else lite | published, pretrain=0.0)
     named["ltd-history"] = replace(named["linear"], model=named["ltd"].model | {"kind": "LongHistory"})

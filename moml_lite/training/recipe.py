@@ -40,6 +40,7 @@ class Recipe:
     mirror: bool = True  # swap left and right in half of the clips
     reverse: float = 0.0  # the share of clips played backwards
     speed: float = 0.0  # play clips up to exp(speed) times faster or slower
+    slow: float = 0.0  # the share of clips that are much slower still, or motionless
     scale: float = 0.0  # make bodies up to exp(scale) times larger or smaller
     posture: float = 0.0  # shift each joint by a constant of about this many mm, as another person or rig would
 

@@ -45,10 +45,10 @@ def transfer(source: Forecaster, model: Forecaster) -> dict[str, Any]:
     """
     theirs, ours = source.spec, model.spec
     same_inputs = (theirs.skeleton, theirs.past_frames) == (ours.skeleton, ours.past_frames)
-    given = {name.removeprefix("base."): tensor for name, tensor in source.state_dict().items()}
+    given = {name.replace("base.", ""): tensor for name, tensor in source.state_dict().items()}
     weights, copied = model.state_dict(), {}
     for name, tensor in weights.items():
-        match = given.get(name.removeprefix("base."))
+        match = given.get(name.replace("base.", ""))
         if match is not None and match.shape == tensor.shape and (same_inputs or ".whiten." not in name):
             copied[name] = match
         elif match is not None and match.shape != tensor.shape and theirs.skeleton == ours.skeleton:

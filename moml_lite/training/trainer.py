@@ -22,6 +22,7 @@ from moml_lite.training.devices import choose_device
 from moml_lite.training.loop import Loop, Watcher
 from moml_lite.training.presets import recipe_for
 from moml_lite.training.recipe import Recipe
+from moml_lite.training.room_clips import RoomClips
 from moml_lite.training.runs import Run, claim, progress_in, start_over
 from moml_lite.training.start import calibrate, transfer
 
@@ -76,7 +77,9 @@ def train(
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(seed)
         network = new_model(model, recipe, data).to(where)
-        clips = Clips(data, recipe, network.clip_frames, network.shortest_clip, where)
+        clips = (RoomClips if network.in_room else Clips)(
+            data, recipe, network.clip_frames, network.shortest_clip, where
+        )
         if recipe.epochs:
             recipe = replace(recipe, steps=math.ceil(recipe.epochs * len(clips) / recipe.batch_size))
         calibrate(network, clips, seed)
@@ -183,6 +186,10 @@ def new_model(model: str | Forecaster, recipe: Recipe, data: Dataset) -> Forecas
 
 
 def validation_error(model: Forecaster, data: Dataset) -> float:
-    """The error at the last horizon, in mm; for a model that accepts latency, the mean at none and at the most."""
+    """The error at the last horizon, in mm; for a model that accepts latency, the mean at none and at the most.
+
+    For a model that predicts in the room, the mean of that error and the one around the pelvis.
+    """
     scores = [score(model, data, "validation", latency) for latency in {0, model.spec.max_latency}]
+    scores += [each.beside["room"] for each in scores if model.in_room and each.beside]
     return float(np.mean([each.mpjpe(each.horizons_ms[-1]) for each in scores]))

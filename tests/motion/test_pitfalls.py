@@ -134,7 +134,7 @@ def test_nothing_is_learned_or_scored_across_a_jump_to_someone_else(read, poses,
     (cut,) = np.flatnonzero(body.breaks)
     assert body.report.decisions["breaks"].startswith("1, at 7.5 s")
 
-    result, after_another = (ml.evaluate(models[2], each) for each in (body, another))
+    result, after_another = (ml.evaluate(models[1], each) for each in (body, another))
     straddles = (result.newest[:, None] < cut) & (result.target_frames >= cut)
     assert np.isnan(result.errors[straddles]).all() and np.isfinite(result.errors).sum() > 0.85 * 360
     after = result.newest >= cut

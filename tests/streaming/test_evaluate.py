@@ -34,7 +34,7 @@ def test_a_model_is_shown_only_frames_that_have_arrived(latency, body):
 
 def test_nothing_is_learned_across_a_gap(body):
     spy = Spy()
-    result = ml.evaluate(spy, changed(numbered(body[:70]), np.s_[23:26, 4], np.nan))
+    result = ml.evaluate(spy, changed(numbered(body[:70]), np.s_[23:26], np.nan))
     assert [past[0] for past, _ in spy.shown("learn")] == [0, 30, 40]
     assert [past[-1] for (past,) in spy.shown("observe")] == frames(9, 23) + frames(35, 60)
     assert len(spy.shown("interrupt")) == 1

@@ -24,16 +24,18 @@ def test_predict_refuses_until_n_poses_have_arrived_and_again_after_reset(shippe
 
 def test_a_joint_that_was_never_seen_is_not_made_up(shipped, body):
     online = fed(shipped("ltd"), changed(body, np.s_[:, 4], np.nan).positions[:15])
-    assert not online.ready
-    assert fed(online, body.positions[15:16]).ready
+    assert np.isnan(online.predict()).any(axis=(0, 2)).tolist() == [joint == 4 for joint in range(17)]
+    assert np.isfinite(fed(online, body.positions[15:16]).predict()).all()
+    assert not fed(shipped("ltd"), changed(body, np.s_[:, [1, 11]], np.nan).positions[:15]).ready
 
 
 @pytest.mark.parametrize("lost", [np.nan, np.inf, 9999999.0])
-def test_a_lost_joint_is_interpolated_between_sightings_and_then_held(lost, body):
-    spy, poses = Spy(), numbered(body).positions[:10]
+def test_a_lost_joint_is_interpolated_between_sightings_and_then_slows_down(lost, body):
+    spy, poses = Spy(), numbered(changed(body, np.s_[:], body.positions[0])).positions[:10]
     poses[[0, 4, 5, 8, 9], -1, 0] = lost
     fed(spy, poses).predict()
-    assert spy.shown("predict") == [([1, 1, 2, 3, 4, 5, 6, 7, 7, 7],)]
+    ((past,),) = spy.shown("predict")
+    assert past == pytest.approx([1, 1, 2, 3, 4, 5, 6, 7, 7.8, 8.44], abs=0.2)
 
 
 def test_the_caller_may_reuse_its_arrays(shipped, body):
@@ -177,6 +179,6 @@ def test_saving_a_state_never_replaces_another_kind_of_file(tmp_path):
     model, path = FastMoML(OwnBackbone()), tmp_path / "model.safetensors"
     ml.save(model, path)
     before = path.read_bytes()
-    with pytest.raises(ValueError, match="is not a stream state"):
+    with pytest.raises(ValueError, match="already exists"):
         ml.OnlinePredictor(model).save(path)
     assert path.read_bytes() == before

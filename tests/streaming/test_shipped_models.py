@@ -36,10 +36,11 @@ def test_nor_of_a_live_stream_even_if_another_stream_has_seen_them(name, shipped
 
 def test_evaluate_equals_the_online_predictor(name, shipped, body):
     model, take = shipped(name), body[:65]
-    expected = live(model, take.positions, range(9, 50, 10), latencies(model))
+    expected = live(model, take.world if model.in_room else take.positions, range(9, 50, 10), latencies(model))
     for latency in [*latencies(model), ml.jitter(0, latencies(model)[-1])]:
         result = ml.evaluate(model, take, latency)
-        np.testing.assert_allclose(result.predictions, expected[np.arange(5), result.latency], atol=ROUNDING_MM)
+        predictions = result.room_predictions if model.in_room else result.predictions
+        np.testing.assert_allclose(predictions, expected[np.arange(5), result.latency], atol=ROUNDING_MM)
 
 
 def test_any_instant_joins_up_with_the_whole_frames(name, shipped, body):

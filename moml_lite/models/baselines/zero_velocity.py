@@ -11,6 +11,8 @@ from moml_lite.models.spec import Spec
 class ZeroVelocity(Forecaster):
     """Repeat the newest pose."""
 
+    travels = False
+
     def __init__(self, spec: Spec | None = None) -> None:
         super().__init__(spec)
         self.name = "zero-velocity"

@@ -37,6 +37,8 @@ class Memory(Wrapper):
         super().__init__(base)
         if any(isinstance(inner, Memory) for inner in base.modules()):
             raise ValueError(f"{base.name} has a memory already. Wrap its `.base`, or change its `.capacity`.")
+        if base.in_room:
+            raise ValueError(f"Memory goes inside {base.name}, not round it. Write Room(Memory(model.base)).")
         self.name, self.capacity = f"{base.name} with memory", capacity
         self.key_size, self.take_frames = key_size, take_frames
         self.parts = Parts(self.spec, both_sides)

@@ -24,8 +24,8 @@ def recall(rows: Tensor, whitened: Tensor, revealed: Tensor) -> tuple[Tensor, Te
     Returns the regression (parts, horizons, queries, size), and the share of each query's variance that the revealed
     rows explain (parts, horizons, queries): near 0 for a movement never seen, near 1 for a familiar one.
     """
-    known = rows[:, None] * revealed
-    return known @ whitened, known.square().sum(-1)
+    revealed = revealed.to(rows)
+    return (rows[:, None] * revealed) @ whitened, torch.einsum("pqr,hqr->phq", rows.square(), revealed)
 
 
 def survivors(capacity: int, reach: int) -> Tensor:

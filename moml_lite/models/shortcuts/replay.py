@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from moml_lite.models.alien import ALIEN
+from moml_lite.models.baselines.filters import Kalman, OneEuro
 from moml_lite.models.baselines.history import FromHistory, LongHistory
 from moml_lite.models.baselines.linear import LinearForecaster
 from moml_lite.models.baselines.motion_attention import MotionAttention
@@ -86,7 +87,7 @@ def one_support(model: Forecaster, take: Tensor, newest: Tensor, times: Tensor) 
 
 SHORTCUTS: dict[type, Callable[[Any, Tensor, Tensor, Tensor], Tensor]] = {
     **dict.fromkeys((Frozen, ZeroVelocity), unadapted),
-    **dict.fromkeys((LinearForecaster, ResSup, SiMLPe, MotionAttention, LongHistory), from_history),
+    **dict.fromkeys((LinearForecaster, ResSup, SiMLPe, MotionAttention, LongHistory, OneEuro, Kalman), from_history),
     **dict.fromkeys((MoML, FastMoML), one_support),
     ALIEN: generated,
 }

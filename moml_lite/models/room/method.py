@@ -1,0 +1,136 @@
+"""`Room`: any forecaster, put to work on where a person is in the room."""
+
+from dataclasses import replace
+from functools import partial
+
+import torch
+from torch import Tensor
+
+from moml_lite.models.forecaster import Forecaster, State, Trajectory, frame_times, interpolate, trajectory_of, windows
+from moml_lite.models.losses import Distance
+from moml_lite.models.room.coordinates import APART, apart, around_pelvis, together
+from moml_lite.models.room.faults import CUT_SHORT, changed, chosen, cut_short, through_a_camera
+from moml_lite.models.room.spread import Spread
+from moml_lite.models.shortcuts.replay import predict_along
+from moml_lite.models.spec import Spec
+from moml_lite.motion import BODY
+
+OWN = ("room.poses", "room.frames")
+QUERY_EVERY = 5  # frames, along a training clip
+LATER_WEIGHT = 0.2
+SPREAD_EVERY = 3  # forecasts; the spread is so small a network that it needs no more
+
+
+class Room(Forecaster):
+    """Takes each frame `apart`, lets `base` predict steps, turns and poses, and puts them `together` again.
+
+    base      any forecaster built for `Room.inner_spec(spec)`. It reads 2 N frames, and learns as it would alone.
+    noise_mm  the strongest jitter that training puts on the past. The future that it is scored on stays clean.
+
+    The state holds the newest poses, and the same taken apart. Until enough have arrived, the oldest is repeated.
+    """
+
+    in_room = True
+
+    def __init__(self, base: Forecaster, noise_mm: float = 32.0) -> None:
+        if base.spec.skeleton != APART or base.spec.past_frames % 2:
+            raise ValueError(f"Room needs a model built for Room.inner_spec(spec), and {base.name} is not.")
+        super().__init__(replace(base.spec, skeleton=BODY, past_frames=base.spec.past_frames // 2))
+        self.base, self.noise_mm, self.spread = base, noise_mm, Spread(self.spec)
+        self.name = f"{base.name} in the room"
+        self.to(base.tensor(0))
+
+    @classmethod
+    def inner_spec(cls, spec: Spec) -> Spec:
+        if spec.skeleton != BODY:
+            raise ValueError("The room models are for the 17 joints of ml.BODY. Retarget the takes to those.")
+        return replace(spec, skeleton=APART, past_frames=2 * spec.past_frames)
+
+    @property
+    def history_frames(self) -> int:
+        """The poses that one prediction reads: one more than the frames of `base`."""
+        return self.base.spec.past_frames + 1
+
+    def initial_state(self) -> State:
+        return self.base.initial_state()
+
+    def extended(self, state: State, newest: Tensor, length: int) -> Tensor:
+        """The `length` poses that end with `newest` (batch, frames, 17, 3), whose last one is news to the state."""
+        if "room.poses" in state:
+            newest = torch.cat([state["room.poses"][:, : 1 - newest.shape[1]], newest], dim=1)
+        return newest[:, torch.arange(newest.shape[1] - length, newest.shape[1], device=newest.device).clamp(min=0)]
+
+    def learn(self, state: State, past: Tensor, future: Tensor) -> State:
+        t = future.shape[1]
+        frames = apart(self.extended(state, torch.cat([past, future], dim=1), self.history_frames + t))
+        return own(state) | self.base.learn(inner(state), frames[:, :-t], frames[:, -t:])
+
+    def observe(self, state: State, past: Tensor) -> State:
+        poses = self.extended(state, past, self.history_frames + self.spec.future_frames)
+        frames = apart(poses[:, -self.history_frames :])
+        return self.base.observe(inner(state), frames) | {"room.poses": poses, "room.frames": frames}
+
+    def interrupt(self, state: State) -> State:
+        return self.base.interrupt(inner(state))
+
+    def trajectory(self, state: State, past: Tensor) -> Trajectory:
+        observed = "room.poses" in state and torch.equal(state["room.poses"][:, -1], past[:, -1])
+        frames = state["room.frames"] if observed else apart(self.extended({}, past, self.history_frames))
+        ahead = trajectory_of(self.base, inner(state), frames)(frame_times(frames, self.spec.reach))
+        poses = together(past[:, -1], ahead)
+        return lambda times: interpolate(past[:, -1], poses, times)
+
+    def predict(self, state: State, past: Tensor, times: Tensor) -> Tensor:
+        return Room.trajectory(self, state, past)(times)
+
+    def along(self, take: Tensor, newest: Tensor) -> Tensor:
+        """The forecasts of a stream of `take` (frames, 17, 3) at the frames `newest` (S,): (S, reach, 17, 3)."""
+        padding = self.history_frames - self.spec.past_frames
+        frames = apart(torch.cat([take[:1].expand(padding, -1, -1), take])[None])[0]
+        now = take[newest]
+        return together(now, predict_along(self.base, frames, newest + padding - 1, frame_times(now, self.spec.reach)))
+
+    def replay(self, take: Tensor, newest: Tensor, times: Tensor) -> Tensor:
+        return interpolate(take[newest], self.along(take, newest), times)
+
+    # Training.
+
+    @property
+    def adapts(self) -> bool:
+        """Whether `base` learns from a stream, and so has to be trained along one."""
+        return (type(self.base).learn, type(self.base).observe) != (Forecaster.learn, Forecaster.observe)
+
+    @property
+    def clip_frames(self) -> int:
+        return self.base.clip_frames if self.adapts else self.history_frames + self.spec.reach
+
+    @property
+    def shortest_clip(self) -> int:
+        return self.base.shortest_clip if self.adapts else self.clip_frames
+
+    def loss(self, clips: Tensor, distance: Distance) -> Tensor:
+        """See a camera's version of the past, and be scored on the true future: half in the room, half on the pose."""
+        n, t, reach = self.spec.past_frames, self.spec.future_frames, self.spec.reach
+        seen, clips = through_a_camera(clips, clips.shape[1] - reach, self.noise_mm)
+        if self.adapts:
+            newest = torch.arange(n, seen.shape[1], QUERY_EVERY, device=clips.device)
+            past = torch.cat([windows(take, newest, n) for take in seen])
+            forecast = torch.cat([self.along(take, newest) for take in seen])
+            truth = torch.cat([windows(take, newest + reach, reach) for take in clips])
+        else:
+            seen = changed(seen, chosen(seen, CUT_SHORT), partial(cut_short, least=n))
+            past, truth = seen[:, -n:], clips[:, -reach:]
+            forecast = together(seen[:, -1], self.base.predict({}, apart(seen), frame_times(seen, reach)))
+        # A frame after the sub-task's T counts for less, or its large errors would rule the loss.
+        weights = torch.where(frame_times(past, reach) <= t, 1.0, LATER_WEIGHT)[..., None, None]
+        poses = around_pelvis(forecast) - around_pelvis(truth)
+        errors = distance(weights * torch.stack([forecast - truth, poses]), forecast.new_zeros(()))
+        return 2 * errors + self.spread.loss(past[::SPREAD_EVERY], forecast[::SPREAD_EVERY], truth[::SPREAD_EVERY])
+
+
+def own(state: State) -> State:
+    return {name: state[name] for name in OWN if name in state}
+
+
+def inner(state: State) -> State:
+    return {name: tensor for name, tensor in state.items() if name not in OWN}
