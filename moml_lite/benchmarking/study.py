@@ -6,6 +6,7 @@ from typing import Any
 
 from moml_lite.datasets import Dataset
 from moml_lite.models import Forecaster
+from moml_lite.streaming import Faults
 from moml_lite.streaming.latency import Jitter
 
 
@@ -26,9 +27,10 @@ class Job:
 @dataclass(frozen=True)
 class Row:
     label: str
-    job: Job | None = None  # None is zero-velocity, which needs no training
+    job: Job | None = None  # None is zero-velocity, or the filter that the label names: "one-euro" or "kalman"
     control: str | None = None  # the label of the equally trained row that the gain is measured against
     wrap: Callable[[Any], Forecaster] | None = None  # from the job's model to the one scored
+    one_seed: bool = False  # score only the study's first seed
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,8 @@ class Study:
     latency: int | Jitter = 0
     shift: float = 0.0  # score this fraction of a frame before each frame
     edges: tuple[float, ...] = ()  # score apart the spans between these seconds into each take
+    tracker: Faults | None = None  # score in the room, through a tracker with these faults
+    scored_on: str | None = None  # a dataset to score on, in place of the one trained on
 
     def __post_init__(self) -> None:
         if self.shift and self.edges:

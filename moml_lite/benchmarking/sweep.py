@@ -9,7 +9,7 @@ from typing import Any
 
 from moml_lite.atomic import atomic_path
 from moml_lite.benchmarking.along import score_by_time
-from moml_lite.benchmarking.compare import resolve, tabulate
+from moml_lite.benchmarking.compare import FILTERS, resolve, tabulate
 from moml_lite.benchmarking.same_targets import check_same_targets, late_starts, starting_late
 from moml_lite.benchmarking.studies import SHIPPED, study_named
 from moml_lite.benchmarking.study import Job, Row, Study
@@ -18,7 +18,7 @@ from moml_lite.checkpoint_files import finished
 from moml_lite.datasets import Dataset, dataset
 from moml_lite.datasets.fingerprint import data_fingerprint
 from moml_lite.models import Forecaster
-from moml_lite.streaming import Scores, score
+from moml_lite.streaming import Scores, score, score_tracked
 from moml_lite.training import checkpoints, load, recipe_for, train
 
 OWNER = "dataset.txt"  # in a dataset's folder of runs: the fingerprint of the takes that they were trained on
@@ -56,7 +56,8 @@ class Sweep:
     def run(self, study: str | Study) -> Table:
         """Train what the study lacks, and score its rows."""
         study = study_named(study) if isinstance(study, str) else study
-        data, seeds = self.dataset(study), self.seeds or study.seeds
+        trained_on, seeds = self.dataset(study), self.seeds or study.seeds
+        data = self.named(study.scored_on) if study.scored_on else trained_on
         if not data.takes(study.split):  # now, and not after the training
             raise ValueError(f"The study {study.name} scores the {study.split} split, and {data.name} has none.")
         if study.shift and (data.every_window or any(take.source is None for take in data.takes(study.split))):
@@ -65,10 +66,11 @@ class Sweep:
             (row.label, "" if seed == seeds[0] else f" (seed {seed})"): (model, row.control)
             for seed in seeds
             for row in study.rows
-            if (row.job or seed == seeds[0]) and (model := self.row_model(row, data, seed)) is not None
+            if (seed == seeds[0] or (row.job and not row.one_seed))
+            and (model := self.row_model(row, trained_on, seed)) is not None
         }
         if not entries:
-            raise ValueError(f"No model of the study {study.name} has finished training in {self.folder(data)}.")
+            raise ValueError(f"No model of the study {study.name} has finished training in {self.folder(trained_on)}.")
         late = late_starts({label: model for (label, _), (model, _) in entries.items()})
         if study.shift and any(late.values()):
             raise ValueError(f"The study {study.name} scores between frames, which needs models with one past_frames.")
@@ -81,9 +83,9 @@ class Sweep:
                 models[name] = model
                 if control:
                     controls[name] = control + span + tag
-        for together in by_span.values():
+        for together in () if study.tracker else by_span.values():  # a tracker's instants are the same for all
             check_same_targets(together)
-        table = tabulate(scores, models, data, study.split, study.latency)
+        table = tabulate(scores, models, data, study.split, study.latency, study.tracker)
         return replace(
             table,
             horizons_ms=[ms - study.shift * 1000 / data.fps for ms in table.horizons_ms],
@@ -95,9 +97,13 @@ class Sweep:
         return self.data is None and self.preset == "lite" and not self.settings
 
     def dataset(self, study: Study) -> Dataset:
-        if self.data is None and study.data not in self._datasets:
-            self._datasets[study.data] = dataset(study.data, root=self.root)
-        return self.data or self._datasets[study.data]
+        """What the study's models are trained on."""
+        return self.data or self.named(study.data)
+
+    def named(self, name: str) -> Dataset:
+        if name not in self._datasets:
+            self._datasets[name] = dataset(name, root=self.root)
+        return self._datasets[name]
 
     def folder(self, data: Dataset) -> Path:
         """Where the runs on this dataset are kept. A second dataset of the same name has its fingerprint added."""
@@ -114,7 +120,11 @@ class Sweep:
                 temporary.write_text(f"{data_fingerprint(data)}\n", encoding="utf-8")
 
     def row_model(self, row: Row, data: Dataset, seed: int) -> Forecaster | None:
-        model = resolve("zero-velocity", data) if row.job is None else self.model(row.job, data, seed)
+        model = (
+            resolve(row.label if row.label in FILTERS else "zero-velocity", data)
+            if row.job is None
+            else self.model(row.job, data, seed)
+        )
         if model is None or row.wrap is None:
             return model
         wrapped = row.wrap(model)
@@ -166,6 +176,8 @@ class Sweep:
 
 def scored(model: Forecaster, data: Dataset, study: Study, skipped: int) -> dict[str, Scores]:
     """A model's scores as the study asks, by the ending of their label: "", or a span of time such as ", 0-5 s"."""
+    if study.tracker:
+        return {"": score_tracked(model, data, study.split, study.tracker)}
     if study.edges:
         spans = score_by_time(model, data, study.split, study.edges, study.latency, skipped)
         return {f", {span}": each for span, each in spans.items()}

@@ -17,8 +17,9 @@ from moml_lite.resources import DATA
 from moml_lite.streaming import Scores
 from moml_lite.terminal import printable
 
-FORMAT, VERSION = "results", 1
+FORMAT, VERSION = "results", 2
 RESULTS = DATA / "results"
+HOLD = "holding still"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -39,6 +40,7 @@ class Table:
     hardware: str = ""
     true_ms: float = 1.0  # real ms and mm for each of the protocol's
     true_mm: float = 1.0
+    measure: str = "MPJPE"  # what the errors are
 
     def __getitem__(self, label: str) -> Scores:
         if label not in self.scores:
@@ -90,12 +92,37 @@ class Table:
         else:
             header = ["model", *(f"{ms:.0f} ms" for ms in self.horizons_ms)]
             values = {label: [self[label].mpjpe(ms) for ms in self.horizons_ms] for label in self}
-        rows = [[label, *("" if mm is None else f"{mm:.1f}" for mm in values[label])] for label in self]
+        if room := self.in_room():
+            header.append(f"in the room, {last:.0f} ms")
+            values = {label: [*values[label], room[label]] for label in self}
+        rows = [[label, *map(number_cell, values[label])] for label in self]
         if self.controls and not by_group:
             header += [f"gain at {last:.0f} ms", "against"]
             for label, row in zip(self, rows, strict=True):
                 row += [self.gain_cell(label), self.controls[label]] if label in self.controls else ["", ""]
+        if hold := self.hold_row():
+            held = (
+                [*map(hold.by_group(last).get, groups), hold.mpjpe(last)]
+                if by_group
+                else [*map(hold.mpjpe, self.horizons_ms)]
+            )
+            cells = [""] * len(held) + [number_cell(held[-1])] if room else [*map(number_cell, held)]
+            rows.append([HOLD, *cells, *[""] * (len(header) - len(cells) - 1)])
         return [header, *rows]
+
+    def in_room(self) -> dict[str, float]:
+        """Each row's error in the room at the last horizon, if all have one beside their error around the pelvis."""
+        if not all("room" in self[label].beside for label in self):
+            return {}
+        return {label: self[label].beside["room"].mpjpe(self.horizons_ms[-1]) for label in self}
+
+    def hold_row(self) -> Scores | None:
+        """The error in the room of holding still, unless zero-velocity has a row, or the rows' targets differ."""
+        held = [self[label].beside.get("hold") for label in self]
+        if not held or held[0] is None or "zero-velocity" in self.scores:
+            return None
+        same = all(each is not None and np.array_equal(each.counts, held[0].counts) for each in held)
+        return held[0] if same else None
 
     def gain_cell(self, label: str) -> str:
         gain = self.gain(label)
@@ -106,7 +133,7 @@ class Table:
         return len(set(self[label].groups)) < len(self[label].groups)
 
     def caption(self) -> str:
-        return f"MPJPE in mm on {self.data}, {self.split} split, latency {self.latency}. {self.notes}".strip()
+        return f"{self.measure} in mm on {self.data}, {self.split} split, latency {self.latency}. {self.notes}".strip()
 
     def text(self, by_group: bool = False) -> str:
         """`cells` in aligned columns."""
@@ -167,11 +194,14 @@ def write_csv(table: Table, path: Path) -> None:
     """A row for each model. Each number has a cell of its own, and no name can be taken for a formula."""
     errors = [f"mm at {ms:.0f} ms" for ms in table.horizons_ms]
     gain = [f"gain at {table.horizons_ms[-1]:.0f} ms (%)", "gain low (%)", "gain high (%)"]
+    last, kinds = table.horizons_ms[-1], {"room": "in the room", "hold": "holding still, in the room"}
+    in_room = {f"{text}, mm at {last:.0f} ms": name for name, text in kinds.items() if table.in_room()}
     with path.open("w", encoding="utf-8-sig", newline="") as file:  # Excel needs the mark to read UTF-8
-        writer = csv.DictWriter(file, ["model", *errors, *gain, "against", "data", "split", "latency"])
+        writer = csv.DictWriter(file, ["model", *errors, *in_room, *gain, "against", "data", "split", "latency"])
         writer.writeheader()
         for label in table:
             numbers = dict(zip(errors, map(table[label].mpjpe, table.horizons_ms), strict=True))
+            numbers |= {column: table[label].beside[name].mpjpe(last) for column, name in in_room.items()}
             if label in table.controls:
                 numbers.update(zip(gain if table.has_interval(label) else gain[:1], table.gain(label), strict=False))
             names = {"model": label, "against": table.controls.get(label, ""), "data": table.data}
@@ -192,6 +222,11 @@ def writer_for(path: str | os.PathLike[str]) -> Callable[[Table, Path], None]:
     return writers[suffix]
 
 
+def number_cell(mm: float | None) -> str:
+    """Blank for what was not scored, such as a horizon beyond a model's reach."""
+    return "" if mm is None or np.isnan(mm) else f"{mm:.1f}"
+
+
 def gain_text(gain: tuple[float, float, float]) -> str:
     """Such as "+4.2% (+3.1 to +5.0)"."""
     return "{:+z.1f}% ({:+z.1f} to {:+z.1f})".format(*gain)
@@ -202,19 +237,28 @@ def mean_scores(several: Sequence[Scores]) -> Scores:
     first = several[0]
     if any(each.takes != first.takes for each in several):
         raise ValueError("Only scores of the same takes can be averaged.")
-    return replace(first, sums=np.mean([each.sums / each.counts.clip(1) for each in several], axis=0) * first.counts)
+    sums = np.mean([each.sums / each.counts.clip(1) for each in several], axis=0) * first.counts
+    shared = [name for name in first.beside if all(name in each.beside for each in several)]
+    return replace(
+        first, sums=sums, beside={name: mean_scores([each.beside[name] for each in several]) for name in shared}
+    )
 
 
 def plain(scores: Scores) -> dict[str, Any]:
-    return {
-        name: value.round(3).tolist() if isinstance(value, np.ndarray) else value
-        for name, value in vars(scores).items()
+    """The measures beside a row's own share its takes and horizons, so only their numbers are written."""
+    beside = {
+        name: {"sums": each.sums.round(1).tolist(), "counts": each.counts.tolist()}
+        for name, each in scores.beside.items()
     }
+    arrays = {name: value.round(3).tolist() for name, value in vars(scores).items() if isinstance(value, np.ndarray)}
+    return vars(scores) | arrays | {"beside": beside}
 
 
 def from_plain(facts: dict[str, Any]) -> Scores:
     arrays: dict[str, Any] = {key: np.array(facts[key]) for key in ("horizons_ms", "sums", "counts")}
-    scores = Scores(**facts | arrays)
+    own: dict[str, Any] = facts | arrays | {"beside": {}}  # version 1 has nothing beside the errors
+    scores = Scores(**own)
+    scores.beside.update({name: from_plain(own | each) for name, each in facts.get("beside", {}).items()})
     if not scores.sums.shape == scores.counts.shape == (len(scores.groups), len(scores.horizons_ms)):
         raise ValueError("a row does not have one error for each take and horizon")
     return scores

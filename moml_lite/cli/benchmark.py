@@ -2,8 +2,9 @@
 
 import argparse
 import re
-from dataclasses import replace
+from dataclasses import fields, replace
 from pathlib import Path
+from typing import Any
 
 import moml_lite as ml
 from moml_lite.atomic import check_folder, check_writable
@@ -17,7 +18,7 @@ from moml_lite.cli.options import (
 )
 from moml_lite.cli.output import say
 
-SCORING_OPTIONS = ("split", "latency", "seed", "control")
+SCORING_OPTIONS = ("split", "latency", "seed", "control", "tracker")
 STUDY_OPTIONS = ("runs", "preset", "device", "seeds", "set", "retrain", "finished_only")
 
 
@@ -28,6 +29,8 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     add("--latency", type=_latencies, metavar="FRAMES", help="a number, or a range to draw from: 0-5")
     add("--seed", type=int, help="for a range of latencies (default: 0)")
     add("--control", metavar="MODEL", help="show the gains against this row")
+    faults = "score in the room, through a tracker with these faults, such as noise_mm=10 dropout=0.05; or with none"
+    add("--tracker", type=setting, nargs="*", metavar="KEY=VALUE", help=faults)
     add("--out", type=Path, metavar="PATH", help="FILE.json or FILE.csv; for a study, a folder")
     add("--overwrite", action="store_true", help="replace what is there")
     add = parser.add_argument_group("studies, which train what is missing and resume").add_argument
@@ -55,7 +58,8 @@ def main(arguments: argparse.Namespace) -> None:
     low, *high = arguments.latency or [0]
     latency = ml.jitter(low, high[0], seed=arguments.seed or 0) if high else low
     models = arguments.models or ml.checkpoints()
-    table = ml.benchmark(models, dataset(arguments), arguments.split or "test", latency, arguments.control)
+    tracker = None if arguments.tracker is None else _faults(dict(arguments.tracker))
+    table = ml.benchmark(models, dataset(arguments), arguments.split or "test", latency, arguments.control, tracker)
     say(table)
     if arguments.out:
         table.save(arguments.out, overwrite=arguments.overwrite)
@@ -83,6 +87,13 @@ def _studies(arguments: argparse.Namespace) -> None:
         return train_shipped(replace(sweep("cmu-stream"), retrain=True), arguments.out, arguments.overwrite)
     for study in chosen_studies(arguments.study):
         run_study(sweep(study.data), study, arguments.out, arguments.overwrite)
+
+
+def _faults(given: dict[str, Any]) -> "ml.streaming.Faults":
+    known = [field.name for field in fields(ml.streaming.Faults)]
+    if unknown := given.keys() - known:
+        raise ValueError(f"--tracker has no fault {min(unknown)!r}. Choose from: {', '.join(known)}.")
+    return ml.streaming.Faults(**given)
 
 
 def _latencies(text: str) -> list[int]:

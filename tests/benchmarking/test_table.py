@@ -39,7 +39,7 @@ def test_no_interval_is_shown_where_each_group_has_one_take():
 @pytest.mark.parametrize(
     "damage",
     [
-        lambda facts: facts | {"version": 2},
+        lambda facts: facts | {"version": 3},
         lambda facts: facts | {"format": "checkpoint"},
         lambda facts: facts | {"controls": {"adapted": "absent"}},
         lambda facts: facts | {"scores": {name: each | {"sums": [[1]]} for name, each in facts["scores"].items()}},
@@ -122,7 +122,7 @@ def test_models_that_cannot_share_targets_are_refused():
         models = {"short": "zero-velocity", "long": ZeroVelocity(Spec(future_frames=25))}
         ml.benchmark(models, ml.Dataset.from_bodies(test=[body]))
     poses = body.positions.copy()
-    poses[2:40, 5] = np.nan
+    poses[2:40] = np.nan
     with pytest.raises(ValueError, match="untracked opening"):
         models = {"short": "zero-velocity", "long": ZeroVelocity(Spec(past_frames=25))}
         ml.benchmark(models, ml.Dataset.from_bodies(test=[ml.Body(poses, 25, body.skeleton)]))
