@@ -15,6 +15,7 @@ from moml_lite.models.size_limits import Allowance, check_sizes
 from moml_lite.motion import Skeleton
 from moml_lite.resources import DATA
 from moml_lite.tensor_files import read_tensors, write_tensors
+from moml_lite.terminal import printable
 
 FORMAT, VERSION = "checkpoint", 2
 SHIPPED = DATA / "checkpoints"
@@ -51,11 +52,11 @@ def load(name: str | os.PathLike[str] = BEST, *, classes: Iterable[type[Configur
     if name == "zero-velocity":
         return ZeroVelocity().eval()
     given = SHIPPED / f"{name}.safetensors" if name in checkpoints() else Path(name).expanduser()
-    path = given / IN_RUN if given.is_dir() else given
+    path, shown = given / IN_RUN if given.is_dir() else given, printable(name)
     if not path.exists() and any((given / stage / PROGRESS).exists() for stage in STAGES):
-        raise ValueError(f"The training run in {name} is unfinished, and has no checkpoint yet. {RESUME}")
+        raise ValueError(f"The training run in {shown} is unfinished, and has no checkpoint yet. {RESUME}")
     if not path.exists():
-        raise ValueError(f"{name} is neither a checkpoint nor one of the shipped models: {', '.join(checkpoints())}.")
+        raise ValueError(f"{shown} is neither a checkpoint nor one of the shipped models: {', '.join(checkpoints())}.")
     weights, facts = read_tensors(path, FORMAT, VERSION)
     kinds = KINDS | {kind.__name__: kind for kind in classes}
     try:
@@ -72,10 +73,10 @@ def load(name: str | os.PathLike[str] = BEST, *, classes: Iterable[type[Configur
         model.name, model.recipe = str(facts["name"]), dict(facts["recipe"])
         whole = finished(given) if given.is_dir() else took_all_steps(model.recipe)
     except (ValueError, LookupError, TypeError, RuntimeError, AttributeError, ArithmeticError) as error:
-        raise ValueError(f"{path} cannot be loaded: {error}") from None
+        raise ValueError(f"{printable(path)} cannot be loaded: {printable(error, lines=True)}") from None
     if not whole:
         warnings.warn(
-            f"The training run of {name} is unfinished: these are not its final weights. {RESUME}", stacklevel=2
+            f"The training run of {shown} is unfinished: these are not its final weights. {RESUME}", stacklevel=2
         )
     return model.eval()
 

@@ -13,6 +13,7 @@ from safetensors.torch import save
 from torch import Tensor
 
 from moml_lite.atomic import atomic_path
+from moml_lite.terminal import printable
 
 KEY = "moml-lite"
 
@@ -44,22 +45,22 @@ def digest(tensors: Mapping[str, Tensor]) -> str:
 
 def read_tensors(path: str | os.PathLike[str], kind: str, version: int) -> tuple[dict[str, Tensor], dict[str, Any]]:
     """Read a file of this kind, written with this version of its format or an earlier one."""
-    path = Path(path).expanduser()
+    path, shown = Path(path).expanduser(), printable(path)
     if not path.is_file():
-        raise ValueError(f"{path} is not a file. Check the path of the {kind}.")
+        raise ValueError(f"{shown} is not a file. Check the path of the {kind}.")
     try:
         with safe_open(os.fspath(path), "pt") as file:
             facts = json.loads((file.metadata() or {})[KEY])
             if facts["format"] != kind:
-                raise ValueError(f"{path} holds a {facts['format']}, not a {kind}.")
+                raise ValueError(f"{shown} holds a {printable(facts['format'])}, not a {kind}.")
             if facts["version"] > version:
-                raise ValueError(f"{path} is in format version {facts['version']}. Upgrade moml-lite to open it.")
+                raise ValueError(f"{shown} is in format version {facts['version']}. Upgrade moml-lite to open it.")
             tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
     except (SafetensorError, OSError, KeyError, TypeError, RecursionError, json.JSONDecodeError):
         raise ValueError(
-            f"{path} is not a moml-lite {kind}: it is damaged, cut short or of another format. Pickles such as .pt "
+            f"{shown} is not a moml-lite {kind}: it is damaged, cut short or of another format. Pickles such as .pt "
             "files are never opened, because they can run code."
         ) from None
     if "sha256" in facts and facts["sha256"] != digest(tensors):  # the first release wrote none
-        raise ValueError(f"{path} was damaged or changed after it was saved. Use another copy of this {kind}.")
+        raise ValueError(f"{shown} was damaged or changed after it was saved. Use another copy of this {kind}.")
     return tensors, facts

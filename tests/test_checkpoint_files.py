@@ -177,3 +177,11 @@ def test_one_changed_bit_of_any_tensor_is_refused(kind, tmp_path):
 @pytest.mark.filterwarnings("error")
 def test_no_shipped_model_is_from_an_unfinished_run():
     assert [ml.load(name).name for name in ml.checkpoints()] == ml.checkpoints()
+
+
+def test_escape_codes_in_a_name_are_spelled_out(tmp_path):
+    (tmp_path / "cut\x1b[2J").write_bytes(b"short")
+    odd = edited(tmp_path / "odd", "ltd-gc", "facts", {"format": "\x1b[2J"})
+    for name in ("missing\x1b[2J", tmp_path / "cut\x1b[2J", odd):
+        with pytest.raises(ValueError, match=r"\\x1b\[2J"):
+            ml.load(name)

@@ -11,6 +11,7 @@ from tqdm import tqdm
 
 from moml_lite.models import Forecaster
 from moml_lite.models.losses import distance_named
+from moml_lite.terminal import printable
 from moml_lite.training.clips import Clips
 from moml_lite.training.recipe import Recipe
 from moml_lite.training.runs import Run
@@ -40,7 +41,7 @@ class Loop:
         stops = np.unique(np.linspace(steps.start, steps.stop, self.recipe.validations + 1).round().astype(int))
         if validate and not run.history:
             run.record(model, optimiser, steps.start, None, validate())
-        with tqdm(total=self.recipe.steps, initial=done, desc=model.name, disable=not self.progress) as bar:
+        with tqdm(total=self.recipe.steps, initial=done, desc=printable(model.name), disable=not self.progress) as bar:
             for first, stop in pairwise(stops[stops >= done].tolist()):
                 try:
                     loss = self.stretch(model, optimiser, range(first, stop), steps.start, bar)
