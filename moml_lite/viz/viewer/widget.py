@@ -43,7 +43,7 @@ class Viewer(Deferred, anywidget.AnyWidget):
     horizon = traitlets.CInt(0).tag(sync=True)
     side_by_side = traitlets.Bool(False).tag(sync=True)
     room = traitlets.Bool(False).tag(sync=True)
-    camera = traitlets.List(traitlets.CFloat(), [0, 0, 1], minlen=3, maxlen=3).tag(sync=True)
+    camera = traitlets.List(traitlets.Float(), [0.0, 0.0, 1.0], minlen=3, maxlen=3).tag(sync=True)
     hidden = traitlets.List(traitlets.Unicode()).tag(sync=True)
     segments = traitlets.Any([]).tag(sync=True)
     marks = traitlets.Any(None)
