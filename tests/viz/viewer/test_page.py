@@ -209,3 +209,13 @@ def test_exported_outputs_work_with_no_kernel(visit, results, hostile, monkeypat
     viewer.wait_for_selector(".moml-viewer[data-frame='50'][data-theme='dark']")
     assert viewer.evaluate("document.documentElement.scrollHeight <= innerHeight")
     assert chart.text_content(".legendtext") == hostile
+
+
+def test_on_a_phone_a_swipe_over_the_stage_scrolls_the_page(visit, results):
+    page = visit(viz.show(results).html(), has_touch=True)
+    page.set_viewport_size({"width": 390, "height": 500})
+    page.wait_for_selector(".moml-viewer[data-frame]")
+    touch, top = page.context.new_cdp_session(page), page.locator(".moml-stage").bounding_box()["y"]
+    for kind, down in (("touchStart", 200), ("touchMove", 150), ("touchMove", 100), ("touchMove", 50)):
+        touch.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": [{"x": 100, "y": top + down}]})
+    page.wait_for_function("scrollY > 50")
