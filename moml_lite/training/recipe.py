@@ -69,9 +69,9 @@ class Recipe:
         changed: dict[str, Any] = {"epochs": None} if "steps" in settings else {}
         return replace(self, **changed | {name: settings[name] for name in settings.keys() & own} | {"model": model})
 
-    def inner_settings(self) -> set[str]:
-        """The arguments that belong to the models inside this one."""
-        return set().union(*map(arguments, nested(self.model)[1:])) - arguments(self.model)
+    def model_settings(self) -> set[str]:
+        """The arguments of the model and of the models inside it, but for those that the recipe's own fields hide."""
+        return set().union(*map(arguments, nested(self.model))) - {item.name for item in fields(self)}
 
     def rate(self, step: int, first_step: int, steps_per_epoch: float) -> float:
         """The learning rate at `step`, in a stage that began at `first_step`."""

@@ -104,7 +104,8 @@ def train(
 
         if recipe.base is not None and not finished_on(source, data):  # a wrapper never trains the model inside it
             place = folder and folder / "base"
-            options = base_settings(recipe, named, settings, place)
+            known = recipe_for(recipe.base, preset or "lite").model_settings()
+            options = base_settings(recipe, named, place) | {name: settings[name] for name in settings.keys() & known}
             options |= {"preset": preset, "device": device, "seed": seed, "progress": progress}
             base = train(recipe.base, data, out=place, init=source, pretrained=shared, **options)
             plan["base_model"] = transfer(base, network)
@@ -147,10 +148,9 @@ def plan_of(model: Forecaster, recipe: Recipe, data: Dataset, clips: Clips, seed
     }
 
 
-def base_settings(recipe: Recipe, named: Recipe, settings: dict[str, Any], folder: Path | None) -> dict[str, Any]:
-    """What the wrapped model is trained with. A run that was cut shorter than its `named` recipe cuts it as short."""
+def base_settings(recipe: Recipe, named: Recipe, folder: Path | None) -> dict[str, Any]:
+    """The wrapped model's window and length. A run that was cut shorter than its `named` recipe cuts it as short."""
     passed = {name: getattr(recipe, name) for name in WINDOW}
-    passed |= {name: settings[name] for name in settings.keys() & recipe.inner_settings()}
     if recipe.base_steps:
         return passed | {"steps": recipe.base_steps}
     if begun := progress_in(folder):
