@@ -100,7 +100,7 @@ class Memory(Wrapper):
 
     def replay(self, take: Tensor, newest: Tensor, times: Tensor) -> Tensor:
         corrected = self.solve(take, self.forecasts(take), newest - self.spec.past_frames + 1)
-        return interpolate(take[newest], corrected, times)
+        return interpolate(take[sent(newest.cpu(), take.device)], corrected, times)
 
     @property
     def clip_frames(self) -> int:

@@ -28,7 +28,8 @@ def predict_along(model: Forecaster, take: Tensor, newest: Tensor, times: Tensor
     """What a stream of `take` predicts for `times` when each of the frames `newest` is the last to have arrived.
 
     take (frames, joints, 3) with no gap, newest (S,) from N - 1 on, and times (S, K) -> (S, K, joints, 3).
-    It works for any forecaster, in the mode that it is in, and can be differentiated.
+    It works for any forecaster, in the mode that it is in, and can be differentiated. Around a `Memory`, keep
+    `newest` on the CPU, or a training step waits for it.
     """
     batched = replay(model, take, newest, times)
     return frame_by_frame(model, take, newest, times) if batched is None else batched
