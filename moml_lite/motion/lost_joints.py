@@ -1,5 +1,7 @@
 """Where a lost joint probably is, from the joints that are seen. No later frame is used."""
 
+import math
+
 import numpy as np
 
 _LEAST_SPREAD_MM2 = 500.0  # joints that lie closer than this to one vertical line show no turn
@@ -16,7 +18,7 @@ def blend(before: np.ndarray, after: np.ndarray, weight: np.ndarray) -> np.ndarr
     A joint is lost only if the nearer pose lacks it. If the farther one does, it moves as the others do on average.
     """
     step, weight = after - before, weight[:, None, None]
-    if np.isnan(step).any():
+    if math.isnan(step.sum()):
         known = ~is_lost(step)[..., None]
         with np.errstate(invalid="ignore"):
             mean = np.where(known, step, 0).sum(axis=1, keepdims=True) / known.sum(axis=1, keepdims=True)
@@ -37,11 +39,11 @@ class Carrier:
 
     def __call__(self, poses: np.ndarray, remember: bool = True) -> np.ndarray:
         """The next (frames, joints, 3), filled in. A frame with no joint at all stays empty."""
-        lost = is_lost(poses)
-        if not lost.any():
+        if not math.isnan(poses.sum()):
             if remember:
                 self._seen_in[:] = poses[-1]
             return poses
+        lost = is_lost(poses)
         count = lost.sum(axis=1)
         partial, empty = count > 0, count == lost.shape[1]
         poses = poses.copy()

@@ -113,8 +113,9 @@ class Landmarks(dict[str, np.ndarray]):
 
 
 def tracked(positions: np.ndarray, joints: JointMap) -> np.ndarray:
-    """(..., joints, 3) -> (...) flags: both shoulders are there, which is the least that a body can be measured by."""
-    return np.isfinite(positions[..., [joints.index[f"{side}_shoulder"] for side in SIDES], :].sum(axis=(-2, -1)))
+    """(..., joints, 3), as `marked_lost` gives them -> (...) flags: both shoulders are there to measure a body by."""
+    left, right = joints.index["left_shoulder"], joints.index["right_shoulder"]
+    return np.isfinite(positions[..., left, 0] + positions[..., right, 0])
 
 
 def inhuman(body: Landmarks, slack: float = 1.0) -> str | None:

@@ -103,11 +103,12 @@ class LiveRetargeter:
         self._notice_gaps(time)
         if self._person is None:
             return self._open(pose, time)
-        person, broken = self._person, False
+        person = self._person
         if self._rig.tracked(pose):
             self._calibrator.add(pose)
-            broken = person.recalibrate(self._calibrator.improved(person.poser.calibration))
-        return self._follow(person, pose, time, broken)
+            if person.recalibrate(self._calibrator.improved(person.poser.calibration)):
+                self._resampler.restart()  # at once, as the earlier frames no longer lead back to the tracker
+        return self._follow(person, pose, time)
 
     def from_floor(self, poses: ArrayLike) -> np.ndarray:
         """Poses (..., target joints, 3) on the floor -> the tracker's axes and unit, and its own places for joints."""
@@ -172,6 +173,6 @@ class LiveRetargeter:
         person.tally.skipped = skip
         return [frame for held in zip(poses[skip:], times[skip:], strict=True) for frame in self._follow(person, *held)]
 
-    def _follow(self, person: LivePerson, pose: np.ndarray, time: float, broken: bool = False) -> list[FloorFrame]:
-        pose, jumped = person.receive(pose, time)
-        return [person.place(*frame) for frame in self._resampler.push(pose, time, broken or jumped)]
+    def _follow(self, person: LivePerson, pose: np.ndarray, time: float) -> list[FloorFrame]:
+        pose, broken = person.receive(pose, time)
+        return [person.place(*frame) for frame in self._resampler.push(pose, time, broken)]

@@ -59,14 +59,18 @@ class Resampler:
         """How many frames (0 to below 1) the newest pose is ahead of the newest frame."""
         return self._at % 1
 
+    def restart(self) -> None:
+        """Start the frames anew at the next pose, after a break."""
+        self._before, self._broken = None, True
+
     def push(self, pose: np.ndarray, time: float, after_break: bool = False) -> list[tuple[np.ndarray, bool]]:
         """The frames that this (joints, 3) pose completes, each with whether a break precedes it.
 
         However long a gap is, it gives at most a second of lost frames, and the frames then start anew at this pose.
         """
-        frames, nobody, elapsed = [], np.full_like(pose, np.nan), time - self._time
+        frames, elapsed = [], time - self._time
         if self._before is None or elapsed > self._longest_gap:
-            frames = [(nobody, False)] * (math.ceil(LONGEST_GAP_SECONDS * self._rate) * self.started)
+            frames = [(pose * np.nan, False)] * (math.ceil(LONGEST_GAP_SECONDS * self._rate) * self.started)
             self._origin, self._next = time, 0
         at = (time - self._origin) * self._rate
         at = round(at) if abs(at - round(at)) < _WHOLE else at
@@ -75,7 +79,7 @@ class Resampler:
             if frame == at:
                 between = pose
             elif self._before is None or after_break or elapsed > self._bridged:
-                frames.append((nobody, False))
+                frames.append((pose * np.nan, False))
                 continue
             else:
                 between = blend(self._before[None], pose[None], np.array([(frame - self._at) / (at - self._at)]))[0]

@@ -1,5 +1,6 @@
 """Applying a calibration: from a rig's poses to a model's joints on the floor. A lost joint costs only that joint."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -42,7 +43,7 @@ class Poser:
 
     def sees(self, pose: np.ndarray) -> bool:
         """Whether a (rig joints, 3) pose has any joint that is used."""
-        return not np.isnan(pose[self._used, 0]).all()
+        return not math.isnan(pose[self._used[0], 0]) or not np.isnan(pose[self._used, 0]).all()
 
     def __call__(self, poses: np.ndarray, remember: bool = True) -> Posed:
         """(frames, rig joints, 3), in the file's own coordinates."""

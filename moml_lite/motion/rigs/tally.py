@@ -1,5 +1,7 @@
 """Counting what was lost and repaired along a take or a stream, for its report."""
 
+import math
+
 import numpy as np
 
 from moml_lite.motion.lost_joints import is_lost
@@ -26,8 +28,8 @@ class Tally:
 
     def count(self, poses: np.ndarray, breaks: np.ndarray) -> None:
         """Add (frames, joints, 3) poses and their (frames,) flags."""
-        lost = is_lost(poses)
-        if lost.any():
+        if math.isnan(poses.sum()):
+            lost = is_lost(poses)
             empty = lost.all(axis=1)
             self._empty, self._lost = self._empty + int(empty.sum()), self._lost + lost[~empty].sum(axis=0)
         if breaks.any():
