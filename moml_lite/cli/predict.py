@@ -50,7 +50,6 @@ def main(arguments: argparse.Namespace) -> None:
 def _compared(motion: "ml.Motion", names: Sequence[str], latency: int, baseline: str) -> dict[str, "ml.Result"]:
     """Labelled results of holding still and of the named models; by default the best one and its frozen control."""
     from moml_lite.motion import prepare
-    from moml_lite.viz.inputs import labelled_results
 
     models = {name: ml.load(name) for name in names}
     if not models:
@@ -61,7 +60,7 @@ def _compared(motion: "ml.Motion", names: Sequence[str], latency: int, baseline:
         raise ValueError(f"{', '.join(models)} differ in skeleton, frame rate or window. Run them one at a time.")
     body = prepare(motion, specs[0].skeleton, specs[0].fps)
     results = {label: ml.evaluate(model, body, latency) for label, model in models.items()}
-    return labelled_results({baseline: ml.evaluate(ml.models.ZeroVelocity(specs[0]), body, latency), **results})
+    return {baseline: ml.evaluate(ml.models.ZeroVelocity(specs[0]), body, latency), **results}
 
 
 def _save_arrays(results: Mapping[str, "ml.Result"], path: Path) -> None:

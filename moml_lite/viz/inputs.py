@@ -45,30 +45,7 @@ def labelled_results(data: Any, *, same_motion: bool = True) -> dict[str, Any]:
                 f"The results {first!r} and {label!r} do not belong together: {cause}. "
                 "Evaluate the models on the same motion, or draw each result on its own."
             )
-    return {label: result if hasattr(result, "room_errors") else _Carried(result) for label, result in results.items()}
-
-
-class _Carried:
-    """A Result that does not place its predictions in the room: the pelvis is carried on."""
-
-    margins = None
-
-    def __init__(self, result: Any) -> None:
-        self.result, body, newest = result, result.motion, result.newest[:, None]
-        ahead = (result.target_frames - newest) * (result.name != "zero-velocity")
-        self.room_predictions = body.to_world(result.predictions, newest, ahead)
-        self.room_targets = body.world[result.target_frames]
-        self.room_errors = np.linalg.norm(self.room_predictions - self.room_targets, axis=-1).mean(axis=-1)
-        self.hold_room_errors = np.linalg.norm(body.world[newest] - self.room_targets, axis=-1).mean(axis=-1)
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self.result, name)
-
-    def room_mpjpe(self, ms: float) -> float:
-        return float(np.nanmean(self.room_errors[:, np.abs(self.horizons_ms - ms).argmin()]))
-
-    def hold_room_mpjpe(self, ms: float) -> float:
-        return float(np.nanmean(self.hold_room_errors[:, np.abs(self.horizons_ms - ms).argmin()]))
+    return results
 
 
 def _difference(ours: Motion, theirs: Motion) -> str | None:

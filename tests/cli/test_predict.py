@@ -28,7 +28,7 @@ def test_the_report_has_the_librarys_errors_and_the_files_own_coordinates(capsys
     assert saved["models"].tolist() == ["hold still", "frozen (ltd)", f"adapted ({ml.load().name})"]
     motion = ml.read_motion("walk.npy", fps=25, joints="body")
     for index, model in enumerate([ml.load("zero-velocity"), ml.load("ltd"), ml.load()]):
-        result = ml.viz.inputs.labelled_results({"x": ml.evaluate(model, motion)})["x"]
+        result = ml.evaluate(model, motion)
         row = re.search(rf"^{re.escape(saved['models'][index])} +(.*)$", printed, re.MULTILINE)[1]
         in_room = result.room_mpjpe if index else result.hold_room_mpjpe
         assert row.split() == [f"{mean(ms):.1f}" for mean in (in_room, result.mpjpe) for ms in (80, 160, 320, 400)]

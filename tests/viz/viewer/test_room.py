@@ -1,7 +1,6 @@
 import base64
 from dataclasses import replace
 from io import BytesIO
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -20,16 +19,7 @@ def in_room(result, *, bend=0.0, margin=120.0):
     path = np.nan_to_num(body.path[frames]) + 30 * ahead[:, None] * [1, 0, 0]
     placed = turn(result.predictions, np.nan_to_num(body.heading[frames]) + 0.05 * ahead) + path[..., None, :]
     placed[..., 3, 1] += bend
-    errors = np.linalg.norm(placed - body.world[frames], axis=-1).mean(axis=-1)
-    known = {name: getattr(result, name) for name in dir(result) if not name.startswith("_")}
-    room = {
-        "room_predictions": placed,
-        "room_errors": errors,
-        "room_mpjpe": lambda ms: errors[:, round(ms / 40) - 1].mean(),
-        "hold_room_mpjpe": lambda ms: ms,
-        "margins": None if margin is None else np.full(placed.shape[:-1], margin),
-    }
-    return SimpleNamespace(**known | room)
+    return replace(result, placed=placed, margins=None if margin is None else np.full(placed.shape[:-1], margin))
 
 
 @pytest.mark.parametrize("bend", [0, 80])
@@ -75,7 +65,12 @@ def test_stills_and_gifs_draw_the_margins_at_their_size(results, theme, tmp_path
 def test_the_summary_always_has_a_row_for_holding_still(results):
     result = in_room(results["frozen"])
     *_, hold, row = Summary.of({"mine": result}).text().splitlines()
-    assert hold.split() == ["hold", "still", "80.0", "160.0", "320.0", "400.0", *"––––"]
+    assert hold.split() == [
+        "hold",
+        "still",
+        *(f"{result.hold_room_mpjpe(ms):.1f}" for ms in (80, 160, 320, 400)),
+        *"––––",
+    ]
     assert row.split()[4::4] == [f"{result.room_mpjpe(400):.1f}", f"{result.mpjpe(400):.1f}"]
 
 
@@ -129,6 +124,6 @@ def test_an_hour_of_a_jittery_take_can_be_mailed(make_result, monkeypatch):
     body = replace(body, positions=body.positions + rng.normal(0, 10, body.positions.shape))
     results = {str(skill): in_room(make_result(body, skill=skill)) for skill in (0, 0.3, 0.5)}
     for result in results.values():
-        result.margins *= rng.uniform(0.9, 1.1, result.margins.shape)
+        result.margins[:] *= rng.uniform(0.9, 1.1, result.margins.shape)
     state = viz.show(results).html().partition('id="moml-state">')[2].partition("</script>")[0]
     assert 30 * len(state) < 18e6
