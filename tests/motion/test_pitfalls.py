@@ -77,7 +77,8 @@ def test_joints_lost_as_empty_cells(with_empty_cells, clean, models, errors, cle
     scored = [np.isfinite(ml.evaluate(models[0], body).errors[:, -1]).sum() for body in (with_empty_cells, clean)]
     assert scored[0] == scored[1]
     count = np.isnan(with_empty_cells.positions).any(axis=2).sum()
-    assert count >= 0.8 * LOST.sum() and with_empty_cells.report.decisions["lost"].startswith(f"{count} joint")
+    nearest = np.round(np.arange(len(with_empty_cells)) * 30 / 25).astype(int)  # the raw frame that decides
+    assert count == LOST[nearest].sum() and with_empty_cells.report.decisions["lost"].startswith(f"{count} joint")
 
 
 def test_joints_lost_as_zeros(read, poses, with_empty_cells):
