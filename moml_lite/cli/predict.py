@@ -85,4 +85,4 @@ def _save_arrays(results: Mapping[str, "ml.Result"], path: Path) -> None:
         arrays[name] = getattr(first, name)
     for name in ("predictions", "errors", "room_predictions", "room_errors"):
         arrays[name] = [getattr(result, name) for result in every]
-    np.savez(path, **arrays)
+    np.savez_compressed(path, **arrays)
