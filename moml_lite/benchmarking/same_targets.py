@@ -29,7 +29,9 @@ def starting_late(data: Dataset, split: str, frames: int) -> Dataset:
     takes = [take for take in data.takes(split) if len(take.motion) > frames]
     if not frames or not takes:
         return data
-    return with_takes(data, **{split: [replace(take, motion=take.motion[frames:], source=None) for take in takes]})
+    return with_takes(
+        data, data.name, **{split: [replace(take, motion=take.motion[frames:], source=None) for take in takes]}
+    )
 
 
 def check_same_targets(scores: Mapping[str, Scores]) -> None:

@@ -5,15 +5,15 @@ from collections.abc import Sequence
 from moml_lite.datasets import Dataset, Take
 
 
-def with_takes(data: Dataset, name: str = "", **splits: Sequence[Take]) -> Dataset:
+def with_takes(data: Dataset, name: str, **splits: Sequence[Take]) -> Dataset:
     """Only these takes, under the protocol of `data`."""
     protocol = {key: getattr(data, key) for key in ("past_frames", "future_frames", "joint_weights", "every_window")}
-    return Dataset.from_bodies(name=name or data.name, **splits, **protocol)
+    return Dataset.from_bodies(name=name, **splits, **protocol)
 
 
 def without_validation(data: Dataset) -> Dataset:
     """The last weights are kept: in a very short stage, validation could pick the first, which have learned nothing."""
-    return with_takes(data, train=data.takes("train"))
+    return with_takes(data, data.name, train=data.takes("train"))
 
 
 def balanced(data: Dataset) -> Dataset:

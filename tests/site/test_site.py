@@ -27,6 +27,7 @@ CELLS = [
     new_code_cell("viz.explore(lambda slope=2: viz.lines({'y': [0, slope]}, xlabel='x', ylabel='y'), slope=(1, 5))"),
     new_code_cell("viz.bars({'a': 1}, label='mm', alt='One bar.')"),
     new_code_cell("viz.plotly_errors(ml.evaluate(ml.load('zero-velocity'), body))"),
+    new_code_cell("viz.source(ml.models.ridge)"),
 ]
 
 
@@ -74,6 +75,7 @@ def test_a_lesson_works_with_no_kernel_and_no_network(page):
     expect(page.locator("math[display=block] msup").first).to_be_visible()
     expect(page.locator("details math")).to_be_hidden()
     expect(page.locator(".cell_output", has_text="needs a running notebook").locator("img")).to_be_visible()
+    expect(page.locator(".cell_output .highlight .nf").first).to_have_text("ridge")
     expect(page.get_by_alt_text("One bar.")).to_be_visible()
     expect(page.frame_locator("iframe >> nth=1").locator(".scatterlayer path").first).to_be_attached()
     notebook = page.request.get(page.locator("a.download").evaluate("link => link.href")).text()
