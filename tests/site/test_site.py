@@ -123,5 +123,5 @@ def test_links_to_other_files_get_a_page_or_become_text(tmp_path):
     page = ROOT / "docs/a.md"
     linker = Linker({page: "docs/a.md", ROOT / "README.md": "index.md"}, tmp_path, tmp_path)
     text = "[a](../README.md#b) [c](../moml_lite/atomic.py) [d](../notebooks/) [e](../notebooks/00_tour.ipynb) f[0](x)"
-    assert linker.relinked(text, page) == "[a](../index.md#b) [c](../files/moml_lite/atomic.py.md) d e f[0](x)"
-    assert "def main(" in (tmp_path / "files/moml_lite/atomic.py.md").read_text()
+    assert linker.relinked(text, page) == "[a](../index.md#b) [c](../files/moml_lite/atomic_py.md) d e f[0](x)"
+    assert "def atomic_path(" in (tmp_path / "files/moml_lite/atomic_py.md").read_text()
