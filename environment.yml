@@ -7,6 +7,7 @@ dependencies:
   - python=3.11
   - pytorch-cpu=2.13
   - anywidget>=0.9.18
+  - filelock>=3.25
   - ipykernel>=6.29
   - ipython>=8.20
   - ipywidgets>=8.1

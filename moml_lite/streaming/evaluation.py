@@ -1,21 +1,17 @@
 """Run a model along a whole take."""
 
 import numpy as np
-import torch
 
-from moml_lite.models import Forecaster, Room, windows
-from moml_lite.models.shortcuts.replay import replay
-from moml_lite.models.twins import in_eval_mode
+from moml_lite.models import Forecaster
 from moml_lite.motion import Body, Motion, centre_and_face, prepare
 from moml_lite.streaming.gaps import is_enough, tracked
 from moml_lite.streaming.latency import Latency, subtasks
-from moml_lite.streaming.margins import Margins
+from moml_lite.streaming.margins import COVERAGE
 from moml_lite.streaming.metrics import tracked_errors
+from moml_lite.streaming.replay import Answers, in_batches
 from moml_lite.streaming.result import Result
-from moml_lite.streaming.stream import Stream, to_numpy
+from moml_lite.streaming.stream import Stream
 from moml_lite.terminal import printable
-
-COVERAGE = 0.9  # of a result's margins
 
 
 def evaluate(
@@ -55,8 +51,7 @@ def evaluate(
         raise ValueError(f"Cannot evaluate {printable(motion.name or 'this motion')}: {error}") from None
 
     poses = np.where(is_tracked[..., None], body.world, np.nan) if model.in_room else body.positions
-    whole = is_tracked[: newest[-1] + 1].all() and not stretch[newest[-1]]
-    batched = in_batches(model, poses[: newest[-1] + 1], newest, ahead - shift) if whole else None
+    batched = in_batches(model, poses, body.breaks, newest, ahead - shift)
     predictions, margins = batched or frame_by_frame(model, poses, body.breaks, newest, ahead - shift)
     placed = None if model.travels else body.to_world(predictions, newest[:, None], 0, travel=False)
     if model.in_room:
@@ -97,7 +92,7 @@ def around_pelvis(poses: np.ndarray) -> np.ndarray:
 
 def frame_by_frame(
     model: Forecaster, poses: np.ndarray, breaks: np.ndarray, newest: np.ndarray, times: np.ndarray
-) -> tuple[np.ndarray, np.ndarray | None]:
+) -> Answers:
     """What a stream of `poses` predicts for `times` (S, K) as each frame of `newest` (S,) arrives, and its margins."""
     stream, predictions, margins = Stream(model), [], []
     for frame, ahead in zip(newest, times, strict=True):
@@ -107,24 +102,3 @@ def frame_by_frame(
         if stream.margins:
             margins.append(stream.margin(ahead, COVERAGE))
     return np.stack(predictions), np.stack(margins) if margins else None
-
-
-@torch.no_grad()
-def in_batches(
-    model: Forecaster, poses: np.ndarray, newest: np.ndarray, times: np.ndarray
-) -> tuple[np.ndarray, np.ndarray | None] | None:
-    """The same for a take with no gap, if the model has a shortcut. Margins learn from forecasts to its full reach."""
-    spec, take, count = model.spec, model.tensor(poses), times.shape[1]
-    frames = torch.as_tensor(newest, device=take.device)
-    if isinstance(model, Room):
-        times = np.hstack([times, np.tile(np.arange(1, spec.reach + 1), (len(times), 1))])
-    batched = replay(in_eval_mode(model), take, frames, model.tensor(times))
-    if batched is None or not isinstance(model, Room):
-        return None if batched is None else (to_numpy(batched), None)
-    margins, radii = Margins(model.spread, spec), []
-    expected = margins.expected(windows(take, frames, spec.past_frames), batched[:, count:])
-    for frame, ahead, forecast, logs in zip(newest, times, to_numpy(batched[:, count:]), expected, strict=True):
-        margins.reveal(frame, poses[max(frame + 1 - spec.future_frames, 0) : frame + 1])
-        margins.file(frame, forecast, logs)
-        radii.append(margins.radii(logs, ahead[:count], COVERAGE))
-    return to_numpy(batched[:, :count]), np.stack(radii)

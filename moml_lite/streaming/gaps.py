@@ -5,8 +5,8 @@ import numpy as np
 from moml_lite.motion import BODY, Skeleton
 from moml_lite.motion.body import turn
 from moml_lite.motion.rigs.anatomy import typical_joint
+from moml_lite.motion.rigs.glitches import FARTHEST
 
-FARTHEST_MM = 1e6  # no joint is a kilometre from the root: such a value is a tracker's way to say "lost"
 FADE = 0.8  # the share of its speed that a lost joint keeps from one frame to the next: it rests after four frames' way
 PRESENT = 0.2  # a frame with a smaller share of its joints has lost the person
 
@@ -16,7 +16,7 @@ _SIDES = np.array([[BODY.names.index(f"{side}_{part}") for part in ("hip", "shou
 
 def tracked(poses: np.ndarray) -> np.ndarray:
     """Which joints were seen: (..., joints, 3) -> (..., joints)."""
-    return (np.abs(poses) < FARTHEST_MM).all(axis=-1)
+    return (np.abs(poses) < FARTHEST).all(axis=-1)
 
 
 def is_enough(seen: np.ndarray, skeleton: Skeleton) -> np.ndarray:
@@ -45,7 +45,7 @@ class RecentPoses:
     def push(self, pose: np.ndarray, broken: bool = False) -> bool:
         """Take the next (joints, 3) pose, and say whether it shows the person. One that is `broken` has no past."""
         self.poses[:-1] = self.poses[1:]
-        if self._whole and not broken and np.abs(pose - self.poses[-1]).max() < FARTHEST_MM:
+        if self._whole and not broken and np.abs(pose - self.poses[-1]).max() < FARTHEST:
             self.poses[-1] = pose
             return True
         seen = tracked(pose - self.poses[-1] if self.started else pose)

@@ -13,8 +13,10 @@ from moml_lite.models.room.spread import COVERAGES, Spread
 from moml_lite.models.spec import Spec
 
 LEVELS = np.array(COVERAGES)[:, None, None]
-RATE = 0.06  # times 1 / sqrt(c (1 - c)), since a rare miss says more
+COVERAGE = 0.9  # of the margins that are scored and drawn
+RATE = 0.04  # times 1 / sqrt(c (1 - c)), since a rare miss says more
 HASTE = 4  # the first steps are longer, as the rate falls like 1 + HASTE / sqrt(steps)
+FOLLOW = 1.3  # the median shows soonest that all radii are too large, so the others also take its step, times this
 LIMIT = 3.0  # on the log of the correction, so that an hour of standing still is soon unlearned
 
 
@@ -57,7 +59,9 @@ class Margins:
         )
         self.steps += 1
         rate = RATE * (1 + HASTE / self.steps**0.5) / np.sqrt(LEVELS * (1 - LEVELS))
-        self.offsets = (self.offsets + rate * pooled / 3).clip(-LIMIT, LIMIT)
+        step = rate * pooled / 3
+        step[1:] += FOLLOW * step[0].mean()
+        self.offsets = (self.offsets + step).clip(-LIMIT, LIMIT)
 
     def interrupt(self) -> None:
         """Drop the forecasts whose future will never arrive."""

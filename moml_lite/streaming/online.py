@@ -11,6 +11,7 @@ from moml_lite.models import Forecaster
 from moml_lite.motion import LiveRetargeter, Skeleton
 from moml_lite.streaming.feeds import OwnPoses, TrackerPoses
 from moml_lite.streaming.latency import checked_latency
+from moml_lite.streaming.margins import COVERAGE
 from moml_lite.streaming.saved_state import file_hash, restore_stream, save_stream
 from moml_lite.streaming.stream import Stream
 
@@ -86,7 +87,7 @@ class OnlinePredictor:
         poses[..., self._stream.unseen, :] = np.nan
         return poses
 
-    def margin(self, at: ArrayLike | None = None, coverage: float = 0.9, *, latency: int = 0) -> np.ndarray:
+    def margin(self, at: ArrayLike | None = None, coverage: float = COVERAGE, *, latency: int = 0) -> np.ndarray:
         """For each joint of `predict(at)`, a radius that holds the truth this share of the time, in the poses' unit.
 
         Returns (T, joints), (len(at), joints), or (joints,). It grows while a joint is lost, and is infinite for one

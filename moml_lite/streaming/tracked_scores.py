@@ -1,5 +1,6 @@
 """The error in the room as a robot meets it: a tracker's poses through `OnlinePredictor`, against the clean take."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,9 +10,11 @@ from moml_lite.models import Forecaster
 from moml_lite.motion import BODY, Motion, simulate_tracker
 from moml_lite.motion.motion import interpolate
 from moml_lite.motion.rigs.joint_map import map_joints
-from moml_lite.streaming.evaluation import COVERAGE
+from moml_lite.streaming.margins import COVERAGE
 from moml_lite.streaming.metrics import LIMB_JOINTS, tracked_errors
 from moml_lite.streaming.online import OnlinePredictor
+from moml_lite.streaming.replay import Answers, tracked_in_batches
+from moml_lite.streaming.result import last_seen
 from moml_lite.streaming.scores import Scores
 
 FPS = 30
@@ -88,26 +91,36 @@ def watch(model: Forecaster, take: Take, faults: Faults, seed: int) -> Watched:
     index = map_joints(clean.skeleton, clean.source.joints).index
     limbs = [index[name] for name in LIMB_JOINTS]
     online = OnlinePredictor(model, clean.skeleton, FPS, unit="mm", up="y", joints=clean.source.joints)
-    ahead = np.stack([HORIZONS - STRIDE_SECONDS, HORIZONS])
-    within = online.reach >= HORIZONS
+    ahead, within = np.stack([HORIZONS - STRIDE_SECONDS, HORIZONS]), online.reach >= HORIZONS
     due = np.searchsorted(tracker.times, np.arange(FIRST_SECONDS, tracker.times[-1], EVERY_SECONDS) - 1e-6)
-    rows = {int(frame): row for row, frame in enumerate(due)}
-    predicted, held = np.full((len(due), *ahead.shape, len(LIMBS), 3), np.nan), np.empty((len(due), 1, len(LIMBS), 3))
-    radii, seen = np.full((len(due), len(HORIZONS), len(LIMBS)), np.nan), np.full((len(LIMBS), 3), np.nan)
-    for frame, (time, pose) in enumerate(tracker):
-        online.observe(pose, time if faults.interval_ms else None)
-        seen = np.where(np.isnan(pose[limbs]), seen, pose[limbs])
-        if (row := rows.get(frame)) is not None:
-            held[row] = seen
-            if online.ready:
-                poses = online.predict(at=ahead[:, within].ravel())[:, LIMBS]
-                predicted[row][:, within] = poses.reshape(2, -1, len(LIMBS), 3)
-                if online.has_margins:
-                    radii[row, within] = online.margin(HORIZONS[within], COVERAGE)[:, LIMBS]
+    asked = [(pose, t if faults.interval_ms else None) for t, pose in tracker], due, ahead[:, within].ravel()
+    batched = online.tracker and tracked_in_batches(model, online.tracker, *asked)
+    poses, margins = batched or pose_by_pose(online, *asked)
+    predicted, radii = (
+        np.full((len(due), *ahead.shape, len(LIMBS), 3), np.nan),
+        np.full((len(due), *ahead.shape, len(LIMBS)), np.nan),
+    )
+    predicted[:, :, within] = poses[:, :, LIMBS].reshape(len(due), 2, -1, len(LIMBS), 3)
+    if margins is not None:
+        radii[:, :, within] = margins[:, :, LIMBS].reshape(len(due), 2, -1, len(LIMBS))
+    held = last_seen(tracker.poses[:, limbs])[due, None]
     at = np.round((tracker.times[due, None, None] + ahead) * clean.fps, 6)
     truth = interpolate(clean.positions[:, limbs], at.clip(max=len(clean) - 1).ravel()).reshape(predicted.shape)
     truth[(at > len(clean) - 1) | ~within] = np.nan
-    return Watched(predicted, truth, held, radii, np.nanmedian(lengths(clean.positions[:, limbs]), axis=0))
+    return Watched(predicted, truth, held, radii[:, 1], np.nanmedian(lengths(clean.positions[:, limbs]), axis=0))
+
+
+def pose_by_pose(
+    online: OnlinePredictor, observed: Iterable[tuple[np.ndarray, float | None]], due: np.ndarray, at: np.ndarray
+) -> Answers:
+    """The answers for `at` (K,) seconds after each of the poses `due` (S,). They are NaN until it is ready."""
+    online.reset()
+    poses, radii = np.full((len(due), len(at), len(BODY), 3), np.nan), np.full((len(due), len(at), len(BODY)), np.nan)
+    for index, (pose, t) in enumerate(observed):
+        online.observe(pose, t)
+        if (rows := slice(*due.searchsorted([index, index + 1]))).stop > rows.start and online.ready:
+            poses[rows], radii[rows] = online.predict(at), online.margin(at) if online.has_margins else np.nan
+    return poses, radii if online.has_margins else None
 
 
 def measures(watched: Watched, fixed_mm: np.ndarray) -> dict[str, np.ndarray]:

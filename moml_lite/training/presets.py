@@ -23,9 +23,9 @@ MEMORY = Recipe(
 )  # fmt: skip
 ROOM = replace(
     LITE, steps=9000, pretrain=0.0, max_latency=5, reach_frames=26, validations=4,
-    speed=0.4, slow=0.13, reverse=0.1, posture=25.0,
+    speed=0.5, slow=0.15, reverse=0.2, posture=25.0,
 )  # fmt: skip
-ROOM_MEMORY = replace(MEMORY, base="room", max_latency=5, reach_frames=26, steps=1000, slow=0.1, posture=50.0)
+ROOM_MEMORY = replace(MEMORY, base="room", max_latency=5, reach_frames=26, steps=750, slow=0.1, posture=60.0)
 
 BACKBONES: dict[str, dict[str, Config]] = {
     "lite": {

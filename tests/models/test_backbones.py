@@ -54,7 +54,7 @@ def test_spgsn_parts_the_legs_from_the_rest_and_puts_them_back_in_order(nodes):
     block, per_joint = SPGSN(width=4, depth=1, nodes=nodes).blocks[0], 1 if nodes == "joints" else 3
     legs = {name for name in ml.BODY.names if name.endswith(("hip", "knee", "ankle", "toe"))}
     assert {ml.BODY.names[node // per_joint] for node in block.lower_nodes} == legs
-    assert np.array(block.upper_nodes + block.lower_nodes)[block.body_order].tolist() == list(range(17 * per_joint))
+    assert torch.cat([block.upper_nodes, block.lower_nodes])[block.body_order].tolist() == list(range(17 * per_joint))
 
 
 def test_one_half_of_the_body_hears_a_weighted_mean_of_the_other():

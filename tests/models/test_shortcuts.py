@@ -25,6 +25,8 @@ MODELS = {
     "SiMLPe": lambda spec: models.SiMLPe(spec, 12, 1),
     "MotionAttention": lambda spec: models.MotionAttention(spec, 14, 4, 4, 1),
     "LongHistory": lambda spec: models.LongHistory(LTD(spec), 9),
+    "OneEuro": models.OneEuro,
+    "Kalman": models.Kalman,
     "IgnoreLatency": lambda spec: ml.IgnoreLatency(Frozen(LTD(spec))),
     "Memory": lambda spec: Memory(Frozen(LTD(spec)), 16, 4),
     "Memory of a model with no shortcut": lambda spec: Memory(OwnForecaster(spec), 16, 4),

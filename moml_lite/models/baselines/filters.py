@@ -1,4 +1,7 @@
-"""What one tries first against jitter: smooth each coordinate, and carry on its smoothed velocity."""
+"""What one tries first against jitter: smooth each coordinate, and carry on its smoothed velocity.
+
+The default settings did best on the validation splits, with 0 to 20 mm of noise.
+"""
 
 import math
 
@@ -36,9 +39,9 @@ class OneEuro(Smoother):
         self,
         spec: Spec | None = None,
         min_cutoff: float = 1.0,
-        beta: float = 0.02,
-        velocity_cutoff: float = 2.0,
-        fade_seconds: float = 0.2,
+        beta: float = 0.003,
+        velocity_cutoff: float = 8.0,
+        fade_seconds: float = 0.1,
     ) -> None:
         super().__init__(spec, fade_seconds)
         self.name, self.min_cutoff, self.beta, self.velocity_cutoff = "one-euro", min_cutoff, beta, velocity_cutoff
@@ -57,7 +60,7 @@ class Kalman(Smoother):
     """A steady velocity, disturbed by accelerations of `acceleration` mm/s², and measured with `noise_mm` of jitter."""
 
     def __init__(
-        self, spec: Spec | None = None, acceleration: float = 5000.0, noise_mm: float = 10.0, fade_seconds: float = 0.2
+        self, spec: Spec | None = None, acceleration: float = 4000.0, noise_mm: float = 10.0, fade_seconds: float = 0.1
     ) -> None:
         super().__init__(spec, fade_seconds)
         self.name, self.acceleration, self.noise_mm = "kalman", acceleration, noise_mm

@@ -6,6 +6,7 @@ from functools import partial
 import torch
 from torch import Tensor
 
+from moml_lite.models.devices import sent
 from moml_lite.models.forecaster import Forecaster, State, Trajectory, frame_times, interpolate, trajectory_of, windows
 from moml_lite.models.losses import Distance
 from moml_lite.models.room.coordinates import APART, apart, around_pelvis, together
@@ -87,7 +88,7 @@ class Room(Forecaster):
         """The forecasts of a stream of `take` (frames, 17, 3) at the frames `newest` (S,): (S, reach, 17, 3)."""
         padding = self.history_frames - self.spec.past_frames
         frames = apart(torch.cat([take[:1].expand(padding, -1, -1), take])[None])[0]
-        now = take[newest]
+        now = take[sent(newest.cpu(), take.device)]
         return together(now, predict_along(self.base, frames, newest + padding - 1, frame_times(now, self.spec.reach)))
 
     def replay(self, take: Tensor, newest: Tensor, times: Tensor) -> Tensor:
@@ -113,9 +114,10 @@ class Room(Forecaster):
         n, t, reach = self.spec.past_frames, self.spec.future_frames, self.spec.reach
         seen, clips = through_a_camera(clips, clips.shape[1] - reach, self.noise_mm)
         if self.adapts:
-            newest = torch.arange(n, seen.shape[1], QUERY_EVERY, device=clips.device)
+            queries = torch.arange(n, seen.shape[1], QUERY_EVERY)
+            newest = sent(queries, clips.device)
             past = torch.cat([windows(take, newest, n) for take in seen])
-            forecast = torch.cat([self.along(take, newest) for take in seen])
+            forecast = torch.cat([self.along(take, queries) for take in seen])
             truth = torch.cat([windows(take, newest + reach, reach) for take in clips])
         else:
             seen = changed(seen, chosen(seen, CUT_SHORT), partial(cut_short, least=n))

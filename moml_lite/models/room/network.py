@@ -5,11 +5,11 @@ from torch import Tensor, nn
 
 from moml_lite.models.backbone import Backbone, zero_linear
 from moml_lite.models.dct import Whiten
-from moml_lite.models.room.coordinates import APART
+from moml_lite.models.room.coordinates import APART, TURN_MM
 from moml_lite.models.spec import UNIT_MM, Spec
 
 STEP_MM = 15.0  # about how far a joint moves in a frame
-PACE_MM = 3.0  # slower motion than this in a frame is not magnified
+SLOW_MM = 12.0  # motion that is slower than this in a frame is hardly magnified
 
 
 class MixBlock(nn.Module):
@@ -32,12 +32,14 @@ class MixBlock(nn.Module):
 
 
 class RoomNet(Backbone):
-    """Velocities in and velocities out, both in units of the window's own pace, so that a still person stays still.
+    """Velocities in and velocities out, in units of the window's own pace.
 
+    They are those across the room, so a planted foot has none, and the pelvis's jitter does not shake the other joints.
     It is also told how rough each path is. So it knows a jittery window, which it must smooth, from a clean one.
     """
 
     is_pose: Tensor
+    sideways: Tensor
 
     def __init__(self, spec: Spec, width: int = 64, depth: int = 3, graphs: int = 4) -> None:
         super().__init__(spec)
@@ -45,23 +47,32 @@ class RoomNet(Backbone):
             raise ValueError("RoomNet needs Room.inner_spec(spec), and a width that is a multiple of graphs.")
         is_pose = [[float(name not in ("step", "turn"))] for name in APART.names]  # those two are velocities already
         self.register_buffer("is_pose", torch.tensor(is_pose), persistent=False)
+        sideways = torch.tensor([[0, 0, -1], [0, 0, 0], [1, 0, 0]]) / TURN_MM  # where a turn takes (x, y, z)
+        self.register_buffer("sideways", sideways, persistent=False)
         self.whiten = Whiten(3 * spec.joints, spec.past_frames)
         self.stem = JointTokens(spec.joints, 3 * spec.past_frames + 7, width)
         self.blocks = nn.ModuleList(MixBlock(spec.joints, width, graphs) for _ in range(depth))
         self.head = zero_linear(width, 3 * spec.reach)
 
-    def velocities(self, frames: Tensor, before: Tensor) -> Tensor:
-        """(batch, F, 18, 3), after the frame `before` (batch, 1, 18, 3) -> mm a frame, (batch, 18, 3, F)."""
-        return (frames - self.is_pose * torch.cat([before, frames[:, :-1]], dim=1)).permute(0, 2, 3, 1)
+    def carried(self, velocities: Tensor, past: Tensor) -> Tensor:
+        """What the step and the turn among `velocities` (batch, 18, 3, F) add to each joint of the newest pose."""
+        lever = (past[:, -1] @ self.sideways)[..., None]
+        return self.is_pose[..., None] * (velocities[:, :1] + velocities[:, -1:, :1] * lever)
+
+    def velocities(self, frames: Tensor, before: Tensor, past: Tensor) -> Tensor:
+        """(batch, F, 18, 3), after `before` (batch, 1, 18, 3) -> mm a frame across the room, (batch, 18, 3, F)."""
+        own = (frames - self.is_pose * torch.cat([before, frames[:, :-1]], dim=1)).permute(0, 2, 3, 1)
+        return own + self.carried(own, past)
 
     def pace(self, past: Tensor) -> Tensor:
         """How fast the body moved in the newer half of the window; 1 is usual. (batch, 1, 1)."""
         newer = past[:, past.shape[1] // 2 - 1 :]
-        return (self.velocities(newer[:, 1:], newer[:, :1]).abs().mean((1, 2, 3))[:, None, None] + PACE_MM) / 11
+        speed = self.velocities(newer[:, 1:], newer[:, :1], past).abs().mean((1, 2, 3))
+        return (speed[:, None, None] + SLOW_MM) / 20
 
     def encode(self, past: Tensor) -> Tensor:
         """(batch, N, 18, 3) -> (batch, 18, 3 N + 7): the velocities, the newest pose, the roughness and the speed."""
-        velocities = self.velocities(past, past[:, :1])
+        velocities = self.velocities(past, past[:, :1], past)
         newer = velocities[..., past.shape[1] // 2 :]
         sizes = torch.stack([newer.diff(n=2).abs().mean((2, 3)), newer.abs().mean((2, 3))], dim=-1)
         sizes = torch.cat([sizes, sizes.mean(1, keepdim=True).expand_as(sizes)], dim=-1)
@@ -70,11 +81,11 @@ class RoomNet(Backbone):
 
     def decode(self, outputs: Tensor, past: Tensor) -> Tensor:
         velocities = (outputs * self.pace(past) * STEP_MM).unflatten(-1, (3, -1))
-        moves = velocities.lerp(velocities.cumsum(-1), self.is_pose[..., None])
-        return past[:, -1:] * self.is_pose + moves.permute(0, 3, 1, 2)
+        own = velocities - self.carried(velocities, past)
+        return past[:, -1:] * self.is_pose + own.lerp(own.cumsum(-1), self.is_pose[..., None]).permute(0, 3, 1, 2)
 
     def head_targets(self, past: Tensor, future: Tensor) -> Tensor:
-        return self.velocities(future, past[:, -1:]).flatten(2) / (self.pace(past) * STEP_MM)
+        return self.velocities(future, past[:, -1:], past).flatten(2) / (self.pace(past) * STEP_MM)
 
 
 class JointTokens(nn.Module):
