@@ -19,7 +19,7 @@ from moml_lite.terminal import printable
 
 FORMAT, VERSION = "checkpoint", 2
 SHIPPED = DATA / "checkpoints"
-BEST = "ltd-memory"
+BEST = "room-memory"
 """The shipped online model with the lowest error on the validation split, averaged over its T horizons."""
 IN_RUN = "model.safetensors"
 """The checkpoint inside a training run's folder."""

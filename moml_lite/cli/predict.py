@@ -53,7 +53,7 @@ def _compared(motion: "ml.Motion", names: Sequence[str], latency: int, baseline:
 
     models = {name: ml.load(name) for name in names}
     if not models:
-        frozen, adapted = ml.load("ltd"), ml.load()
+        frozen, adapted = ml.load("room"), ml.load()
         models = {f"frozen ({frozen.name})": frozen, f"adapted ({adapted.name})": adapted}
     specs = [model.spec for model in models.values()]
     if len({(spec.skeleton, spec.fps, spec.past_frames, spec.future_frames) for spec in specs}) > 1:
