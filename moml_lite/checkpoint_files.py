@@ -20,7 +20,7 @@ from moml_lite.terminal import printable
 FORMAT, VERSION = "checkpoint", 2
 SHIPPED = DATA / "checkpoints"
 BEST = "room-memory"
-"""The shipped online model with the lowest error on the validation split, averaged over its T horizons."""
+"""The shipped online model with the lowest error on the validation split, in the room and around the pelvis."""
 IN_RUN = "model.safetensors"
 """The checkpoint inside a training run's folder."""
 PROGRESS, RUN_FORMAT, RUN_VERSION = "progress.safetensors", "training run", 2

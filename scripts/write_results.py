@@ -1,4 +1,4 @@
-"""Fill the tables of README.md and docs/results.md from data/results: python -m scripts.write_results
+"""Fill the tables of the README and the manual from data/results: python -m scripts.write_results
 
 A block lies between `<!-- results:NAME -->` and `<!-- /results -->`.
 """
@@ -9,10 +9,11 @@ from pathlib import Path
 from moml_lite.atomic import atomic_path
 from scripts.result_claims import claims
 from scripts.result_tables import TABLES
+from scripts.room_tables import ROOM_TABLES
 
 ROOT = Path(__file__).resolve().parents[1]
-PAGES = (ROOT / "README.md", ROOT / "docs" / "results.md")
-BLOCKS = TABLES | {"claims": claims}
+PAGES = (ROOT / "README.md", ROOT / "docs" / "results.md", ROOT / "docs" / "room.md")
+BLOCKS = TABLES | ROOM_TABLES | {"claims": claims}
 MARKED = re.compile(r"(<!-- results:([\w-]+) -->).*?(<!-- /results -->)", re.DOTALL)
 
 

@@ -1,5 +1,6 @@
 """The project's studies. Each gives the file of the same name in data/results."""
 
+from dataclasses import replace
 from typing import Any
 
 from moml_lite.benchmarking.memory_controls import CopyNearest, untrained_kernel
@@ -7,9 +8,9 @@ from moml_lite.benchmarking.mirror_average import mirror_averaged
 from moml_lite.benchmarking.study import Job, Row, Study
 from moml_lite.benchmarking.training_sets import balanced, without_validation
 from moml_lite.models import IgnoreLatency
-from moml_lite.streaming import jitter
+from moml_lite.streaming import Faults, jitter
 
-LTD, ALIEN, SLICED = Job("ltd"), Job("alien"), Job("ltd-sliced")
+LTD, ALIEN, SLICED, ROOM = Job("ltd"), Job("alien"), Job("ltd-sliced"), Job("room")
 MEMORY = Job("ltd-memory", init=LTD)
 ZERO = Row("zero-velocity")
 
@@ -25,7 +26,8 @@ def family(backbone: str) -> tuple[Row, ...]:
 
 ON_LTD = (*family("ltd"), row(MEMORY, "ltd"))
 UNDER_LATENCY = (row(SLICED), row(ALIEN, "ltd-sliced"), row(Job("alien-memory", init=ALIEN), "alien"))
-EVERY_SHIPPED = (*ON_LTD, *family("mixer"), *family("spgsn"), *UNDER_LATENCY)
+ROOM_FAMILY = (row(ROOM), row(Job("room-memory", init=ROOM), "room"))
+EVERY_SHIPPED = (*ON_LTD, *family("mixer"), *family("spgsn"), *UNDER_LATENCY, *ROOM_FAMILY)
 SHIPPED = [each.job for each in EVERY_SHIPPED if each.job]
 """The jobs whose seed 0 on cmu-stream is in data/checkpoints."""
 
@@ -79,6 +81,14 @@ RIVALS = (
     short("motion-attention"),
 )
 IN_A_ROOM = {"mirror": False, "scale": 0.0}  # CHICO's poses are not centred, so either would move the workbench
+FILTERS = (Row("one-euro"), Row("kalman"))
+BEFORE_ROOM = (*FILTERS, replace(row(LTD), one_seed=True))
+
+
+def in_room(name: str, faults: Faults, others: tuple[Row, ...] = FILTERS, **options: Any) -> Study:
+    """The room family, and these other rows, through a tracker."""
+    return Study(name, f"The error in the room, with {faults}.", (*others, *ROOM_FAMILY), tracker=faults, **options)
+
 
 STUDIES = {
     study.name: study
@@ -95,6 +105,15 @@ STUDIES = {
             )
             for frames in range(6)
         ),
+        Study("room-seeds", "The room family around the pelvis, trained three times.", ROOM_FAMILY, seeds=(0, 1, 2)),
+        in_room("room", Faults(), BEFORE_ROOM, seeds=(0, 1, 2)),
+        in_room("room-noise-10", Faults(noise_mm=10), BEFORE_ROOM, seeds=(0, 1, 2)),
+        in_room("room-ui-prmd", Faults(), BEFORE_ROOM, seeds=(0, 1, 2), scored_on="ui-prmd"),
+        *(in_room(f"room-noise-{mm}", Faults(noise_mm=mm)) for mm in (20, 30)),
+        in_room("room-ui-prmd-noise-30", Faults(noise_mm=30), scored_on="ui-prmd"),
+        in_room("room-lost", Faults(dropout=0.05), ()),
+        in_room("room-uneven", Faults(interval_ms=(17, 67)), ()),
+        *(in_room(f"room-still-{mm}", Faults(noise_mm=mm, still=True)) for mm in (2, 10)),
         Study("between-frames", "Half-way between frames, against the recording.", UNDER_LATENCY[:2], shift=0.5),
         Study(
             "memory-controls",

@@ -39,14 +39,14 @@ def test_the_stored_results_are_the_studies():
 @pytest.mark.parametrize("name", STORED)
 def test_a_stored_table_has_its_studys_rows_weights_and_settings(name):
     study, table, sweep = STUDIES[name], Table.shipped(name), Sweep()
-    assert (table.data, table.split) == (study.data, study.split) and table.hardware
+    assert (table.data, table.split) == (study.scored_on or study.data, study.split) and table.hardware
     for row in study.rows:
         label = f"{row.label}, 0-5 s" if study.edges else row.label
         facts = table.models[label]
         assert table.controls.get(label, "").removesuffix(", 0-5 s") == (row.control or "")
         if row.job is None:
             continue
-        assert len(table.seeds(label)) == len(study.seeds) and facts["recipe"]["seed"] == 0
+        assert len(table.seeds(label)) == (1 if row.one_seed else len(study.seeds)) and facts["recipe"]["seed"] == 0
         asked = sweep.settings_of(row.job)
         assert all(facts["recipe"][key] == asked[key] for key in asked.keys() & facts["recipe"].keys()), REMEDY
         if row.job in SHIPPED and row.wrap is not untrained_kernel:  # whose random start may round otherwise elsewhere

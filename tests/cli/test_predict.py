@@ -91,7 +91,7 @@ def test_nothing_is_overwritten_unasked(capsys):
         (["predict", "absent.bvh"], "absent.bvh"),
         (["predict", "empty.bvh"], "empty.bvh.*empty"),
         (["predict", "short.npy", *PREDICT[2:]], "short.*one sub-task needs 20"),
-        ([*PREDICT, "--latency", "3"], "latencies of 0 to 0"),
+        ([*PREDICT, "--model", "ltd", "--latency", "3"], "latencies of 0 to 0"),
         ([*PREDICT, "--unit", "furlong"], "furlong"),
         ([*PREDICT, "--out", "walk.npy"], "walk.npy cannot be written: it is a file"),
     ],
