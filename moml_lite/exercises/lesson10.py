@@ -1,0 +1,79 @@
+"""Checks for lesson 10, prediction in the room."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from moml_lite.exercises.checking import exercise, expect, expect_close, expect_shape
+
+
+@exercise("10.gain")
+def gain(answer: Callable[[np.ndarray], float]) -> str:
+    for weights in (np.array([-10.0]), np.random.default_rng().normal(-1, 1, 7)):
+        got, want = answer(weights.copy()), np.linalg.norm([*weights, 1 - weights.sum()])
+        expect_shape(got, (), "the gain")
+        expect(not np.isclose(got, want**2), "that is the gain of the variance. Take the square root.")
+        expect(not np.isclose(got, np.linalg.norm(weights)), "the newest frame has noise too. What is its weight?")
+        expect_close(got, want, "the gain", "Square each frame's weight, the newest one's included, and add.")
+    return "a rule is as noisy as its weights are long."
+
+
+@exercise("10.peek")
+def peek(answer: Callable[[np.ndarray, int, int], np.ndarray]) -> str:
+    for count, delay in ((3, 2), (5, 4)):
+        spike = np.ones(20)
+        spike[8] = 100
+        radii = answer(spike, count, delay)
+        expect_shape(radii, spike.shape, "the radii")
+        used = np.flatnonzero(np.asarray(radii) == 100)
+        expect(len(used), "a large error never becomes the radius.")
+        first = f"with delay={delay}, error 8 is first used by prediction {used[0]}"
+        expect(used[0] >= 8 + delay, f"this looks into the future: {first}, before it has arrived.")
+        expect(used[0] == 8 + delay, f"this waits too long: {first}, but it arrives for {8 + delay}.")
+        expect(np.isinf(radii[:delay]).all(), "until an error has arrived, the radius should be infinite.")
+        errors = np.random.default_rng().uniform(10, 500, 20)
+        want = [errors[max(last + 1 - count, 0) : last + 1].max() for last in range(20 - delay)]
+        expect_close(answer(errors, count, delay)[delay:], want, "the radii", f"Take the largest of {count}.")
+    return "each radius uses only errors that had arrived."
+
+
+@dataclass
+class Rehearsal:
+    """Stands in for an `OnlinePredictor`. All joints are far off, but one passes `nearest` mm from the arm at 0.2 s."""
+
+    arm: np.ndarray
+    nearest: float
+    ready: bool = True
+    hidden: bool = False
+
+    def predict(self, at: np.ndarray) -> np.ndarray:
+        expect(self.ready, "a predictor that is not ready raises an error when it is asked. Stop without asking.")
+        poses = np.tile(self.arm + 5000, (*np.shape(at), 17, 1))
+        poses[..., 13, :] = self.arm + np.multiply.outer(
+            self.nearest + 9000 * np.abs(np.subtract(at, 0.2)), [0.6, 0, 0.8]
+        )
+        poses[..., 3, :] *= np.nan if self.hidden else 1
+        return poses
+
+    def margin(self, at: np.ndarray, coverage: float = 0.9) -> np.ndarray:
+        radii = np.full((*np.shape(at), 17), 200 * coverage)
+        radii[..., 3] = np.inf if self.hidden else 4000
+        return radii
+
+
+@exercise("10.stop")
+def stop(answer: Callable[..., bool]) -> str:
+    arm, times = np.random.default_rng().uniform(-2000, 2000, 3), np.array([0.1, 0.2, 0.3, 0.4])
+    for online, coverage, wanted, fault in [
+        (Rehearsal(arm, 2000), 0.9, False, "it stops although every joint is far away, even with its own margin."),
+        (Rehearsal(arm, 100), 0.9, True, "it misses a hand that passes through at 0.2 s. Look at every instant."),
+        (Rehearsal(arm, 400), 0.9, True, "it misses a hand whose margin reaches into the distance."),
+        (Rehearsal(arm, 400), 0.6, False, "it stops for a margin that was not asked for. Pass the coverage on."),
+        (Rehearsal(arm, 2000, ready=False), 0.9, True, "it drives on before the predictor is ready."),
+        (Rehearsal(arm, 2000, hidden=True), 0.9, True, "it drives on beside a joint that was never seen, and is NaN."),
+    ]:
+        got = answer(online, arm.copy(), 250, times, coverage)
+        expect_shape(got, (), "the verdict (True or False)")
+        expect(bool(got) == wanted, fault)
+    return "it stops whenever it cannot be sure."
