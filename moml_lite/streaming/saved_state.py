@@ -48,13 +48,14 @@ def restore_stream(model: Forecaster, path: Path) -> Stream:
     if facts.get("checksum") != checksum(tensors):
         raise ValueError(f"{path} was damaged or changed after it was saved. Start this stream afresh.")
     stream, name = Stream(model), printable(str(facts.get("model")))
+    own = {key: tensors.pop(key).double().numpy() for key in (POSES, OFFSETS, STEPS) if key in tensors}
     if facts.get("weights") == fingerprint(model):
-        if stream.margins:
-            stream.kept.extend(tensors.pop(POSES).double().numpy())
-            stream.margins.offsets, stream.margins.steps = tensors.pop(OFFSETS).numpy(), int(tensors.pop(STEPS))
+        if stream.margins and own:
+            stream.kept.extend(own[POSES])
+            stream.margins.offsets, stream.margins.steps = own[OFFSETS], int(own[STEPS])
         stream.resume({key: tensor.to(model.tensor(0).device) for key, tensor in tensors.items()})
-    elif stream.margins and POSES in tensors and name == model.name:
-        for pose in tensors[POSES].double().numpy():
+    elif stream.margins and own and name == model.name:
+        for pose in own[POSES]:
             stream.observe(pose, broken=bool(np.isnan(pose).all()))
         stream.resume(stream.state)
     else:

@@ -88,7 +88,7 @@ def test_table_4_forks_every_row_from_one_pretraining():
 
 def test_between_frames_and_along_the_stream():
     between = sweep().run(replace(PAIR, rows=PAIR.rows[:1], shift=0.5))
-    assert between.cells()[0] == ["model", "60 ms", "140 ms", "300 ms", "380 ms"]
+    assert between.cells()[0] == ["model", "60 ms", "140 ms", "300 ms", "380 ms", "in the room, 380 ms"]
     along = sweep().run(replace(PAIR, edges=(0, 2)))
     assert along.controls == {"fast, 0-2 s": "ltd, 0-2 s", "fast, from 2 s": "ltd, from 2 s"}
 
@@ -166,7 +166,7 @@ def test_the_command_keeps_earlier_results_and_stays_out_of_the_shipped_ones(tmp
 
 
 def test_the_command_trains_every_shipped_checkpoint(tmp_path, capsys):
-    command = ["benchmark", "--study", "shipped", *TINY, *SET, "--out", "weights"]
+    command = ["benchmark", "--study", "shipped", *TINY, "--data-option", "seconds=5", *SET, "--out", "weights"]
     assert main(command) == 0
     assert {path.stem for path in (tmp_path / "weights").iterdir()} == {job.name for job in SHIPPED}
     frozen, wrapped = ml.load("weights/ltd.safetensors"), ml.load("weights/ltd-memory.safetensors").base

@@ -154,6 +154,15 @@ def test_a_room_state_is_restored_and_other_weights_of_its_name_learn_it_again(s
     np.testing.assert_allclose(returning(later, "old"), returning(later, "new"), atol=0.1)
 
 
+def test_a_state_passes_between_a_room_model_and_a_wrapper_of_it(shipped, body, tmp_path):
+    models = [shipped("room"), ml.IgnoreLatency(shipped("room"))]
+    for saving, restoring in (models, models[::-1]):
+        fed(saving, body.world[:12]).save(tmp_path / "person", overwrite=True)
+        online = ml.OnlinePredictor(restoring)
+        online.restore(tmp_path / "person")
+        np.testing.assert_array_equal(fed(online, body.world[:10]).predict(), fed(saving, body.world[:10]).predict())
+
+
 def test_a_stream_replaces_only_the_file_that_it_saved_or_restored(shipped, body, tmp_path):
     first, second, path = fed(shipped("room"), body.world[:12]), fed(shipped("room"), body.world[:25]), tmp_path / "p"
     first.save(path), first.save(path)

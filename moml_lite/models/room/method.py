@@ -45,6 +45,8 @@ class Room(Forecaster):
     def inner_spec(cls, spec: Spec) -> Spec:
         if spec.skeleton != BODY:
             raise ValueError("The room models are for the 17 joints of ml.BODY. Retarget the takes to those.")
+        if spec.past_frames < 4:
+            raise ValueError("The room models need past_frames of 4 or more, to tell jitter from motion.")
         return replace(spec, skeleton=APART, past_frames=2 * spec.past_frames)
 
     @property

@@ -111,5 +111,7 @@ def test_what_cannot_go_in_the_room_is_explained():
         Room(Frozen(OwnBackbone()))
     with pytest.raises(ValueError, match="17 joints"):
         Room.inner_spec(Spec(ml.Skeleton("ab", [-1, 0])))
+    with pytest.raises(ValueError, match="4 or more"):
+        Room.inner_spec(Spec(past_frames=3))
     with pytest.raises(ValueError, match=r"Room\(Memory\(model.base\)\)"):
         Memory(Room(BASES["frozen"]()))
