@@ -13,14 +13,13 @@ Transform = tuple[np.ndarray, np.ndarray]
 
 def euler_rotation(radians: np.ndarray, axes: Sequence[str]) -> np.ndarray:
     """(..., len(axes)) angles -> (..., 3, 3). Axes "zxy" give Rz @ Rx @ Ry, so the last axis turns a vector first."""
-    rotation = np.broadcast_to(np.eye(3), (*radians.shape[:-1], 3, 3)).copy()
+    columns = np.multiply.outer(np.eye(3), np.ones(radians.shape[:-1]))  # frames last, where NumPy is quickest
     for index, axis in enumerate(axes):
         # Multiplying on the right by a turn about one axis mixes the other two columns.
         a, b = {"x": (1, 2), "y": (2, 0), "z": (0, 1)}[axis]
-        cos, sin = np.cos(radians[..., index, None]), np.sin(radians[..., index, None])
-        first, second = rotation[..., a], rotation[..., b]
-        rotation[..., a], rotation[..., b] = cos * first + sin * second, cos * second - sin * first
-    return rotation
+        cos, sin = np.cos(radians[..., index]), np.sin(radians[..., index])
+        columns[a], columns[b] = cos * columns[a] + sin * columns[b], cos * columns[b] - sin * columns[a]
+    return np.ascontiguousarray(np.moveaxis(columns, (0, 1), (-1, -2)))
 
 
 def forward_kinematics(
