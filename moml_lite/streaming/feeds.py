@@ -59,7 +59,7 @@ class OwnPoses:
 
     def reset(self) -> None:
         fps = self.model.spec.fps
-        self._clock, self._resampler, self._timed = Clock(fps), Resampler(fps, fps), False
+        self._clock, self._resampler = Clock(fps), Resampler(fps, fps)
         self._examined = self.model.spec.skeleton != BODY
         self._in_place = True
 
@@ -69,9 +69,8 @@ class OwnPoses:
             raise ValueError(f"A pose for {self.model.name} has shape {shape}, not {pose.shape}. {REMEDY}")
         if not self._examined and tracked(pose).all():
             self._examine(pose)
-        if self._timed or t is not None:
+        if self._resampler.started or t is not None:
             frames = self._resampler.push(np.where(tracked(pose)[:, None], pose, np.nan), self._clock.tick(t))
-            self._timed = True
         else:
             frames = [(pose, False)]
         if self.model.in_room and self._in_place and tracked(pose[[BODY.root, *HIPS]]).all():

@@ -7,12 +7,13 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
+from moml_lite.datasets.files import sha256
 from moml_lite.models import Forecaster
 from moml_lite.motion import LiveRetargeter, Skeleton
 from moml_lite.streaming.feeds import OwnPoses, TrackerPoses
 from moml_lite.streaming.latency import checked_latency
 from moml_lite.streaming.margins import COVERAGE
-from moml_lite.streaming.saved_state import file_hash, restore_stream, save_stream
+from moml_lite.streaming.saved_state import restore_stream, save_stream
 from moml_lite.streaming.stream import Stream
 
 
@@ -106,15 +107,15 @@ class OnlinePredictor:
         Without `overwrite`, a stream replaces only a file that it saved or restored itself.
         """
         path = Path(path).expanduser()
-        is_own = path.is_file() and self._own_files.get(path.resolve()) == file_hash(path)
+        is_own = path.is_file() and self._own_files.get(path.resolve()) == sha256(path)
         save_stream(self._stream, path, overwrite or is_own)
-        self._own_files[path.resolve()] = file_hash(path)
+        self._own_files[path.resolve()] = sha256(path)
 
     def restore(self, path: str | os.PathLike[str]) -> None:
         """Start a new stream with what `save` wrote, for a person who returns. `predict` needs N new poses."""
         path = Path(path).expanduser()
         self._restart(restore_stream(self.model, path))
-        self._own_files[path.resolve()] = file_hash(path)
+        self._own_files[path.resolve()] = sha256(path)
 
     def _restart(self, stream: Stream) -> None:
         self._stream = stream

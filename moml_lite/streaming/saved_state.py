@@ -27,11 +27,6 @@ def checksum(tensors: State) -> str:
     return digest.hexdigest()
 
 
-def file_hash(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
-
-
 def save_stream(stream: Stream, path: Path, overwrite: bool) -> None:
     tensors = dict(stream.state)
     if stream.margins:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from moml_lite.datasets import Dataset, Take
+from moml_lite.datasets.base import TRACKER_FPS
 from moml_lite.models import Forecaster
 from moml_lite.motion import BODY, Motion, simulate_tracker
 from moml_lite.motion.motion import interpolate
@@ -17,7 +18,6 @@ from moml_lite.streaming.replay import Answers, tracked_in_batches
 from moml_lite.streaming.result import last_seen
 from moml_lite.streaming.scores import Scores
 
-FPS = 30
 FIRST_SECONDS, EVERY_SECONDS = 1.0, 0.4  # when predictions are made
 HORIZONS = np.array([0.2, 0.4, 1.0])
 STRIDE_SECONDS = 0.1  # a foot's speed is measured over this long before each horizon
@@ -82,24 +82,22 @@ def score_tracked(model: Forecaster, data: Dataset, split: str, faults: Faults |
 
 def watch(model: Forecaster, take: Take, faults: Faults, seed: int) -> Watched:
     """Stream one take through a tracker with these faults."""
-    clean = take.tracked(None if faults.interval_ms else FPS)
+    clean = take.tracked(None if faults.interval_ms else TRACKER_FPS)
     if faults.still:
         clean = Motion(clean.positions[[len(clean) // 2] * round(STILL_SECONDS * clean.fps)], clean.fps, clean.skeleton)
     tracker = simulate_tracker(
-        clean, FPS, noise_mm=faults.noise_mm, dropout=faults.dropout, interval_ms=faults.interval_ms, seed=seed
+        clean, TRACKER_FPS, noise_mm=faults.noise_mm, dropout=faults.dropout, interval_ms=faults.interval_ms, seed=seed
     )
     index = map_joints(clean.skeleton, clean.source.joints).index
     limbs = [index[name] for name in LIMB_JOINTS]
-    online = OnlinePredictor(model, clean.skeleton, FPS, unit="mm", up="y", joints=clean.source.joints)
+    online = OnlinePredictor(model, clean.skeleton, TRACKER_FPS, unit="mm", up="y", joints=clean.source.joints)
     ahead, within = np.stack([HORIZONS - STRIDE_SECONDS, HORIZONS]), online.reach >= HORIZONS
     due = np.searchsorted(tracker.times, np.arange(FIRST_SECONDS, tracker.times[-1], EVERY_SECONDS) - 1e-6)
     asked = [(pose, t if faults.interval_ms else None) for t, pose in tracker], due, ahead[:, within].ravel()
     batched = online.tracker and tracked_in_batches(model, online.tracker, *asked)
     poses, margins = batched or pose_by_pose(online, *asked)
-    predicted, radii = (
-        np.full((len(due), *ahead.shape, len(LIMBS), 3), np.nan),
-        np.full((len(due), *ahead.shape, len(LIMBS)), np.nan),
-    )
+    predicted = np.full((len(due), *ahead.shape, len(LIMBS), 3), np.nan)
+    radii = np.full((len(due), *ahead.shape, len(LIMBS)), np.nan)
     predicted[:, :, within] = poses[:, :, LIMBS].reshape(len(due), 2, -1, len(LIMBS), 3)
     if margins is not None:
         radii[:, :, within] = margins[:, :, LIMBS].reshape(len(due), 2, -1, len(LIMBS))
@@ -130,15 +128,16 @@ def measures(watched: Watched, fixed_mm: np.ndarray) -> dict[str, np.ndarray]:
     radii = np.where(np.isnan(distances), np.nan, watched.radii)
     sliding, true_sliding = ankle_speeds(watched.predicted), ankle_speeds(watched.truth)
     planted = true_sliding < PLANTED_MM_S
+    radius = known_mean(radii)
     return {
         "error": tracked_errors(predicted, truth, equal),
         "hold": tracked_errors(watched.held, truth, equal),
         "coverage": known_mean(np.where(np.isnan(radii), np.nan, 100 * (distances <= radii))),
-        "radius": known_mean(radii),
-        "fixed radius": fixed_mm + 0 * known_mean(radii),
+        "radius": radius,
+        "fixed radius": np.where(np.isnan(radius), np.nan, fixed_mm),
         "sliding": known_mean(np.where(planted, sliding, np.nan)),
         "true sliding": known_mean(np.where(planted, true_sliding, np.nan)),
-        "bones": known_mean(np.abs(lengths(predicted + 0 * truth) - watched.bones)),
+        "bones": known_mean(np.abs(lengths(np.where(np.isnan(truth), np.nan, predicted)) - watched.bones)),
         "true bones": known_mean(np.abs(lengths(truth) - watched.bones)),
     }
 
