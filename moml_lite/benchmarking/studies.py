@@ -9,10 +9,13 @@ from moml_lite.benchmarking.study import Job, Row, Study
 from moml_lite.benchmarking.training_sets import balanced, without_validation
 from moml_lite.models import IgnoreLatency
 from moml_lite.streaming import Faults, jitter
+from moml_lite.training.presets import VARIED
 
 LTD, ALIEN, SLICED, ROOM = Job("ltd"), Job("alien"), Job("ltd-sliced"), Job("room")
 MEMORY = Job("ltd-memory", init=LTD)
 ZERO = Row("zero-velocity")
+# Chosen on the validation takes of cmu-papers. All have one skeleton, so bodies are varied less than on cmu-stream.
+FOR_PAPERS: dict[str, Any] = {"weight_decay": 0.3, "posture": 10.0, "scale": 0.05, "speed": 0.15, "reverse": 0.25}
 
 
 def row(job: Job, control: str | None = None) -> Row:
@@ -56,10 +59,29 @@ def short(recipe: str, **chosen: float) -> Job:
 
 
 def on_papers(recipe: str) -> Job:
-    """Chosen on the validation takes. All takes have one skeleton, so bodies are varied less than on cmu-stream."""
-    lite = {"steps": 9000, "weight_decay": 0.3, "posture": 10.0, "scale": 0.05, "speed": 0.15, "reverse": 0.25}
-    lite["validations"] = 2
+    lite = FOR_PAPERS | {"steps": 9000, "validations": 2}
     return Job(f"papers-{recipe}", recipe, lite=lite, shares="papers-ltd-pretraining", prepare=balanced)
+
+
+def on_trial(label: str, name: str, recipe: str, papers: bool = False, **settings: Any) -> Row:
+    """Meta-trained from the first step, as Algorithm 1 is. The control, "ltd", takes as many steps on the same clips."""
+    lite = {"steps": 3000, "batch_size": 32, "pretrain": 0.0, "validations": 2, "keep_last": True}
+    job = Job(f"trial-{name}", recipe, settings, (FOR_PAPERS if papers else {}) | lite, prepare=balanced if papers else None)
+    return Row(label, job, None if label == "ltd" else "ltd")
+
+
+def trial(papers: bool, epochs: int) -> tuple[Row, ...]:
+    """The paper's methods over an equally trained control, and over LTD trained as its authors did."""
+    original = {"batch_size": 16, "lr": 5e-4, "decay": 0.96, "warmup_steps": 0, "weight_decay": 0.0, "pretrain": 0.0}
+    original |= {"epochs": epochs, "mirror": False, "speed": 0.0, "scale": 0.0, "posture": 0.0}
+    rows = [on_trial(name, name, name, papers) for name in ("ltd", "ltd-fc", "ltd-gc", "ltd-fast")]
+    over_original = [Row(f"{each.label}, over the original", each.job, "ltd, original recipe") for each in rows]
+    return *rows, Row("ltd, original recipe", Job("trial-original", "ltd", original)), *over_original
+
+
+def steady(recipe: str) -> Job:
+    """With the last weights, and MotionMixer's stronger augmentation."""
+    return Job(f"{recipe}-steady", recipe, lite=VARIED | {"keep_last": True, "validations": 4})
 
 
 PAPERS_LTD = on_papers("ltd")

@@ -9,9 +9,10 @@ from moml_lite.training.recipe import Recipe
 LITE = Recipe(
     steps=16000, pretrain=0.925, lr=4e-3, weight_decay=0.1, log_lr_factor=20.0, speed=0.35, scale=0.15, posture=30.0
 )
+VARIED: dict[str, Any] = {"speed": 0.6, "scale": 0.3, "posture": 100.0, "reverse": 0.15}
 LITE_BY_BACKBONE: dict[str, dict[str, Any]] = {
     # MotionMixer shares no weights between joints, and learns the training people by heart unless they vary more.
-    "mixer": {"steps": 24000, "pretrain": 0.95, "speed": 0.6, "scale": 0.3, "posture": 100.0, "reverse": 0.15},
+    "mixer": {"steps": 24000, "pretrain": 0.95, **VARIED},
     "spgsn": {"steps": 8000, "pretrain": 0.9, "speed": 0.45, "posture": 45.0},  # a step costs three of LTD's
 }
 PAPER = Recipe(epochs=50, batch_size=16, loss="squared", lr=5e-4, decay=0.96, warmup_steps=0, validations=50)

@@ -36,6 +36,7 @@ class Recipe:
     weight_decay: float = 0.0
     clip_norm: float = 1.0
     validations: int = 10  # how often the run is validated and saved
+    keep_last: bool = False  # end with the last weights, not those that a few validation people happen to favour
 
     mirror: bool = True  # swap left and right in half of the clips
     reverse: float = 0.0  # the share of clips played backwards
