@@ -25,13 +25,18 @@ def score_by_time(
     results = [evaluate(model, take.motion[skipped:], latency, joint_weights=data.joint_weights) for take in takes]
     spans = {}
     for start, stop in pairwise([*edges, np.inf]):
-        errors = {}
+        errors, in_room = {}, []
         for take, result in zip(takes, results, strict=True):
             seconds = (skipped + result.target_frames[:, -1]) / data.fps
-            inside = result.errors[(start <= seconds) & (seconds < stop)]
-            if not np.isnan(inside).all(axis=0).any():  # NaN is an untracked truth; a failed prediction is infinite
-                errors[take] = inside
+            inside = (start <= seconds) & (seconds < stop)
+            if (
+                not np.isnan(result.errors[inside]).all(axis=0).any()
+            ):  # NaN is a lost truth; a failure is infinite
+                errors[take] = result.errors[inside]
+                in_room += [] if take.motion.path is None else [result.room_errors[inside]]
         if errors:
             label = f"{start:g}-{stop:g} s" if np.isfinite(stop) else f"from {start:g} s"
             spans[label] = Scores.of(list(errors), list(errors.values()), results[0].horizons_ms)
+            if len(in_room) == len(errors):
+                spans[label].beside["room"] = Scores.of(list(errors), in_room, results[0].horizons_ms)
     return spans

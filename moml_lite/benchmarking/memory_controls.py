@@ -1,9 +1,11 @@
-"""Two ways to use the stream's past mistakes with less than memory has: no meta-training, and no regression."""
+"""What memory is measured beside: itself without meta-training or without regression, and mirror averaging."""
+
+import copy
 
 import torch
 from torch import Tensor
 
-from moml_lite.models import Forecaster, Memory, State, interpolate
+from moml_lite.models import Forecaster, Memory, MirrorAverage, Room, State, interpolate
 from moml_lite.models.memory.solve import rows_of
 
 
@@ -12,6 +14,15 @@ def untrained_kernel(memory: Memory, seed: int = 0) -> Memory:
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(seed)
         return Memory(memory.base, memory.capacity, memory.key_size, memory.parts.sides > 1).eval()
+
+
+def mirror_averaged(model: Forecaster) -> Forecaster:
+    """A frozen model, mirror-averaged; or a copy of a memory or a room, around its mirror-averaged base."""
+    if not isinstance(model, Memory | Room):
+        return MirrorAverage(model).eval()
+    model = copy.deepcopy(model)
+    model.base = MirrorAverage(model.base)
+    return model.eval()
 
 
 class CopyNearest(Forecaster):

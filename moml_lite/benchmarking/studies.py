@@ -1,25 +1,18 @@
 """The project's studies. Each gives the file of the same name in data/results."""
 
-from dataclasses import replace
 from typing import Any
 
-from moml_lite.benchmarking.memory_controls import CopyNearest, untrained_kernel
-from moml_lite.benchmarking.mirror_average import mirror_averaged
-from moml_lite.benchmarking.study import Job, Row, Study
+from moml_lite.benchmarking.memory_controls import CopyNearest, mirror_averaged, untrained_kernel
+from moml_lite.benchmarking.room_studies import ROOM_FAMILY, ROOM_STUDIES, STREAM_FORMS
+from moml_lite.benchmarking.study import Job, Row, Study, row
 from moml_lite.benchmarking.training_sets import balanced, without_validation
+from moml_lite.benchmarking.trials import FOR_PAPERS, TRIALS
 from moml_lite.models import IgnoreLatency
-from moml_lite.streaming import Faults, jitter
-from moml_lite.training.presets import VARIED
+from moml_lite.streaming import jitter
 
-LTD, ALIEN, SLICED, ROOM = Job("ltd"), Job("alien"), Job("ltd-sliced"), Job("room")
+LTD, ALIEN, SLICED = Job("ltd"), Job("alien"), Job("ltd-sliced")
 MEMORY = Job("ltd-memory", init=LTD)
 ZERO = Row("zero-velocity")
-# Chosen on the validation takes of cmu-papers. All have one skeleton, so bodies are varied less than on cmu-stream.
-FOR_PAPERS: dict[str, Any] = {"weight_decay": 0.3, "posture": 10.0, "scale": 0.05, "speed": 0.15, "reverse": 0.25}
-
-
-def row(job: Job, control: str | None = None) -> Row:
-    return Row(job.name, job, control)
 
 
 def family(backbone: str) -> tuple[Row, ...]:
@@ -29,8 +22,7 @@ def family(backbone: str) -> tuple[Row, ...]:
 
 ON_LTD = (*family("ltd"), row(MEMORY, "ltd"))
 UNDER_LATENCY = (row(SLICED), row(ALIEN, "ltd-sliced"), row(Job("alien-memory", init=ALIEN), "alien"))
-ROOM_FAMILY = (row(ROOM), row(Job("room-memory", init=ROOM), "room"))
-EVERY_SHIPPED = (*ON_LTD, *family("mixer"), *family("spgsn"), *UNDER_LATENCY, *ROOM_FAMILY)
+EVERY_SHIPPED = (*ON_LTD, *family("mixer"), *family("spgsn"), *UNDER_LATENCY, *ROOM_FAMILY, *STREAM_FORMS)
 SHIPPED = [each.job for each in EVERY_SHIPPED if each.job]
 """The jobs whose seed 0 on cmu-stream is in data/checkpoints."""
 
@@ -63,27 +55,6 @@ def on_papers(recipe: str) -> Job:
     return Job(f"papers-{recipe}", recipe, lite=lite, shares="papers-ltd-pretraining", prepare=balanced)
 
 
-def on_trial(label: str, name: str, recipe: str, papers: bool = False, **settings: Any) -> Row:
-    """Meta-trained from the first step, as Algorithm 1 is. The control, "ltd", takes as many steps on the same clips."""
-    lite = {"steps": 3000, "batch_size": 32, "pretrain": 0.0, "validations": 2, "keep_last": True}
-    job = Job(f"trial-{name}", recipe, settings, (FOR_PAPERS if papers else {}) | lite, prepare=balanced if papers else None)
-    return Row(label, job, None if label == "ltd" else "ltd")
-
-
-def trial(papers: bool, epochs: int) -> tuple[Row, ...]:
-    """The paper's methods over an equally trained control, and over LTD trained as its authors did."""
-    original = {"batch_size": 16, "lr": 5e-4, "decay": 0.96, "warmup_steps": 0, "weight_decay": 0.0, "pretrain": 0.0}
-    original |= {"epochs": epochs, "mirror": False, "speed": 0.0, "scale": 0.0, "posture": 0.0}
-    rows = [on_trial(name, name, name, papers) for name in ("ltd", "ltd-fc", "ltd-gc", "ltd-fast")]
-    over_original = [Row(f"{each.label}, over the original", each.job, "ltd, original recipe") for each in rows]
-    return *rows, Row("ltd, original recipe", Job("trial-original", "ltd", original)), *over_original
-
-
-def steady(recipe: str) -> Job:
-    """With the last weights, and MotionMixer's stronger augmentation."""
-    return Job(f"{recipe}-steady", recipe, lite=VARIED | {"keep_last": True, "validations": 4})
-
-
 PAPERS_LTD = on_papers("ltd")
 PAPERS_MEMORY = Job(
     "papers-ltd-memory", "ltd-memory", lite={"steps": 400, "validations": 1}, init=PAPERS_LTD, prepare=balanced
@@ -103,14 +74,6 @@ RIVALS = (
     short("motion-attention"),
 )
 IN_A_ROOM = {"mirror": False, "scale": 0.0}  # CHICO's poses are not centred, so either would move the workbench
-FILTERS = (Row("one-euro"), Row("kalman"))
-BEFORE_ROOM = (*FILTERS, replace(row(LTD), one_seed=True))
-
-
-def in_room(name: str, faults: Faults, others: tuple[Row, ...] = FILTERS, **options: Any) -> Study:
-    """The room family, and these other rows, through a tracker."""
-    return Study(name, f"The error in the room, with {faults}.", (*others, *ROOM_FAMILY), tracker=faults, **options)
-
 
 STUDIES = {
     study.name: study
@@ -127,15 +90,8 @@ STUDIES = {
             )
             for frames in range(6)
         ),
-        Study("room-seeds", "The room family around the pelvis, trained three times.", ROOM_FAMILY, seeds=(0, 1, 2)),
-        in_room("room", Faults(), BEFORE_ROOM, seeds=(0, 1, 2)),
-        in_room("room-noise-10", Faults(noise_mm=10), BEFORE_ROOM, seeds=(0, 1, 2)),
-        in_room("room-ui-prmd", Faults(), BEFORE_ROOM, seeds=(0, 1, 2), scored_on="ui-prmd"),
-        *(in_room(f"room-noise-{mm}", Faults(noise_mm=mm)) for mm in (20, 30)),
-        in_room("room-ui-prmd-noise-30", Faults(noise_mm=30), scored_on="ui-prmd"),
-        in_room("room-lost", Faults(dropout=0.05), ()),
-        in_room("room-uneven", Faults(interval_ms=(17, 67)), ()),
-        *(in_room(f"room-still-{mm}", Faults(noise_mm=mm, still=True)) for mm in (2, 10)),
+        *ROOM_STUDIES,
+        *TRIALS,
         Study("between-frames", "Half-way between frames, against the recording.", UNDER_LATENCY[:2], shift=0.5),
         Study(
             "memory-controls",
@@ -164,8 +120,6 @@ STUDIES = {
                 maml("ltd-fc", "fc"),
                 maml("ltd-gc", "gc", "ltd-gc"),
                 maml("ltd-fast", "fast", "ltd-fast"),
-                maml("ltd-fc, Algorithm 1 as printed", "fc-printed", second_order=False, learn_start=False),
-                maml("ltd-fast, eq. 7 as printed", "fast-printed", "ltd-fast", centred=False, initial_penalty=10.0),
             ),
         ),
         Study(

@@ -33,6 +33,10 @@ class Row:
     one_seed: bool = False  # score only the study's first seed
 
 
+def row(job: Job, control: str | None = None) -> Row:
+    return Row(job.name, job, control)
+
+
 @dataclass(frozen=True)
 class Study:
     name: str
@@ -46,6 +50,7 @@ class Study:
     edges: tuple[float, ...] = ()  # score apart the spans between these seconds into each take
     tracker: Faults | None = None  # score in the room, through a tracker with these faults
     scored_on: str | None = None  # a dataset to score on, in place of the one trained on
+    cut: Callable[[Dataset, str], Dataset] | None = None  # from that dataset and the split to the takes that are scored
 
     def __post_init__(self) -> None:
         if self.shift and self.edges:

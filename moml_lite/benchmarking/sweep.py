@@ -60,6 +60,7 @@ class Sweep:
         data = self.named(study.scored_on) if study.scored_on else trained_on
         if not data.takes(study.split):  # now, and not after the training
             raise ValueError(f"The study {study.name} scores the {study.split} split, and {data.name} has none.")
+        data = study.cut(data, study.split) if study.cut else data
         if study.shift and (data.every_window or any(take.source is None for take in data.takes(study.split))):
             raise ValueError(f"The study {study.name} needs recordings at a higher frame rate than {data.name} has.")
         entries = {

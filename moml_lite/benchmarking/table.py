@@ -121,8 +121,10 @@ class Table:
         held = [self[label].beside.get("hold") for label in self]
         if not held or held[0] is None or "zero-velocity" in self.scores:
             return None
-        same = all(each is not None and np.array_equal(each.counts, held[0].counts) for each in held)
-        return held[0] if same else None
+        known = [each for each in held if each is not None]
+        furthest = max(known, key=lambda each: each.counts.sum())  # a model of shorter reach has no later horizons
+        same = all(((each.counts == furthest.counts).all(axis=0) | ~each.counts.any(axis=0)).all() for each in known)
+        return furthest if same and len(known) == len(held) else None
 
     def gain_cell(self, label: str) -> str:
         gain = self.gain(label)
@@ -195,7 +197,8 @@ def write_csv(table: Table, path: Path) -> None:
     errors = [f"mm at {ms:.0f} ms" for ms in table.horizons_ms]
     gain = [f"gain at {table.horizons_ms[-1]:.0f} ms (%)", "gain low (%)", "gain high (%)"]
     last, kinds = table.horizons_ms[-1], {"room": "in the room", "hold": "holding still, in the room"}
-    in_room = {f"{text}, mm at {last:.0f} ms": name for name, text in kinds.items() if table.in_room()}
+    shared = {name for name in kinds if all(name in table[label].beside for label in table)}
+    in_room = {f"{text}, mm at {last:.0f} ms": name for name, text in kinds.items() if name in shared}
     with path.open("w", encoding="utf-8-sig", newline="") as file:  # Excel needs the mark to read UTF-8
         writer = csv.DictWriter(file, ["model", *errors, *in_room, *gain, "against", "data", "split", "latency"])
         writer.writeheader()
@@ -206,7 +209,8 @@ def write_csv(table: Table, path: Path) -> None:
                 numbers.update(zip(gain if table.has_interval(label) else gain[:1], table.gain(label), strict=False))
             names = {"model": label, "against": table.controls.get(label, ""), "data": table.data}
             names |= {"split": table.split, "latency": table.latency}
-            writer.writerow({key: f"{numbers[key]:z.3f}" for key in numbers} | {k: as_text(names[k]) for k in names})
+            cells = {key: f"{number:z.3f}" for key, number in numbers.items() if not np.isnan(number)}
+            writer.writerow(cells | {k: as_text(names[k]) for k in names})
 
 
 def as_text(name: str) -> str:

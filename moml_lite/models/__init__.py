@@ -5,6 +5,7 @@ from moml_lite.models.backbone import Backbone
 from moml_lite.models.backbones.ltd import LTD
 from moml_lite.models.backbones.mixer import MotionMixer
 from moml_lite.models.backbones.spgsn import SPGSN
+from moml_lite.models.baselines.enlarged import Enlarged
 from moml_lite.models.baselines.filters import Kalman, OneEuro
 from moml_lite.models.baselines.history import FromHistory, LongHistory
 from moml_lite.models.baselines.ignore_latency import IgnoreLatency
@@ -21,17 +22,20 @@ from moml_lite.models.frozen import Frozen
 from moml_lite.models.memory import solve as memory_solve
 from moml_lite.models.memory.method import Memory
 from moml_lite.models.mirror import mirrored
+from moml_lite.models.mirror_average import MirrorAverage
 from moml_lite.models.moml import FCAdapter, GCAdapter, MoML
 from moml_lite.models.room.method import Room
 from moml_lite.models.room.network import RoomNet
 from moml_lite.models.shortcuts.replay import predict_along
 from moml_lite.models.spec import UNIT_MM, Spec
+from moml_lite.models.stream_forms.adapters import StreamMoML
+from moml_lite.models.stream_forms.ridge import StreamFastMoML
 
 _BACKBONES = (LTD, MotionMixer, SPGSN, RoomNet)
-_RIVALS = (LinearForecaster, ResSup, SiMLPe, MotionAttention, LongHistory, OneEuro, Kalman)
+_RIVALS = (LinearForecaster, ResSup, SiMLPe, MotionAttention, LongHistory, OneEuro, Kalman, Enlarged)
+_METHODS = (Frozen, MoML, FastMoML, StreamMoML, StreamFastMoML, ALIEN, Memory, MirrorAverage, Room)
 KINDS: dict[str, type[Configurable]] = {
-    kind.__name__: kind
-    for kind in (*_BACKBONES, Frozen, MoML, FastMoML, ALIEN, Memory, Room, ZeroVelocity, IgnoreLatency, *_RIVALS)
+    kind.__name__: kind for kind in (*_BACKBONES, *_METHODS, ZeroVelocity, IgnoreLatency, *_RIVALS)
 }
 """The classes that a checkpoint may name."""
 
@@ -40,5 +44,6 @@ __all__ = [  # noqa: RUF022
     "GCAdapter", "IgnoreLatency", "MoML", "MotionMixer", "Spec", "State", "ZeroVelocity", "dct_matrix",
     "fourier_features", "frame_times", "interpolate", "linear_attention", "ridge", "windows",
     "FromHistory", "LinearForecaster", "LongHistory", "Memory", "MotionAttention", "ResSup", "SiMLPe", "memory_solve",
-    "Whiten", "mirrored", "predict_along", "Room", "RoomNet", "OneEuro", "Kalman",
+    "Whiten", "mirrored", "predict_along", "Room", "RoomNet", "OneEuro", "Kalman", "StreamMoML", "StreamFastMoML",
+    "Enlarged", "MirrorAverage",
 ]  # fmt: skip

@@ -18,11 +18,15 @@ def ridge(features: Tensor, targets: Tensor, penalty: Tensor | float, dual: bool
     """
     rows, width = features.shape[-2:]
     dual = rows < width if dual is None else dual
-    gram = features @ features.mT if dual else features.mT @ features
-    regularised = gram + penalty * torch.eye(gram.shape[-1], dtype=gram.dtype, device=gram.device)
     if dual:
-        return features.mT @ solve(regularised, targets)
-    return solve(regularised, features.mT @ targets)
+        return features.mT @ regularised_solve(features @ features.mT, targets, penalty)
+    return regularised_solve(features.mT @ features, features.mT @ targets, penalty)
+
+
+def regularised_solve(gram: Tensor, right: Tensor, penalty: Tensor | float) -> Tensor:
+    """(G + lambda I)^-1 B: (..., size, size) and (..., size, outputs) -> the latter's shape."""
+    regularised = gram + penalty * torch.eye(gram.shape[-1], dtype=gram.dtype, device=gram.device)
+    return solve(regularised, right.expand(*torch.broadcast_shapes(regularised.shape[:-1], right.shape[:-1]), -1))
 
 
 class FastMoML(Forecaster):

@@ -51,10 +51,21 @@ class GCAdapter(nn.Module):
         return self.graph(self.norm(hidden)) @ self.w3 + hidden
 
 
+class NodeAdapter(FCAdapter):
+    """Eq. 1 with a W2 for each node, so that what one joint teaches does not disturb the others. Not in the paper."""
+
+    def __init__(self, nodes: int, width: int, hidden: int) -> None:
+        super().__init__(nodes, width, hidden)
+        self.w2 = nn.Parameter(torch.zeros(nodes, hidden, width))
+
+    def forward(self, hidden: Tensor) -> Tensor:
+        return torch.einsum("bnh,nhw->bnw", nn.functional.gelu(self.norm(hidden) @ self.w1), self.w2) + hidden
+
+
 class MoML(Forecaster):
     """A backbone with adapters, whose adaptive parameters (theta) take gradient steps on the last mistake.
 
-    adapter       "fc" or "gc" after each block; "last" for one linear layer after the last block; or "none"
+    adapter       "fc", "gc" or "node" after each block; "last" for one linear layer after the last block; or "none"
     adapt         theta: "adapters" (MoML), "all" (MAML) or "head" (Fast-MoML's layer, by gradient)
     inner_loss    "squared" is eq. 4; "mpjpe" is less swayed by one joint's large mistake
     second_order  differentiate through the inner steps (eq. 6), or treat each step as a constant
@@ -109,14 +120,19 @@ class MoML(Forecaster):
 
     def inner_loop(self, past: Tensor, future: Tensor, grad: Callable = torch.func.grad) -> State:
         """Algorithm 1, for one task: theta <- theta - alpha grad L_tmp, `inner_steps` times."""
-        theta, rates = self.theta(), self.inner_lr * self.log_rates.exp()
+        theta = self.theta()
         for _ in range(self.inner_steps):
             with torch.set_grad_enabled(self.second_order and torch.is_grad_enabled()):
                 gradients = grad(self.support_loss)(theta, past, future)
-            squares = torch.stack([gradients[name].square().sum() for name in theta])
-            alphas = rates * ((rates * squares * rates).sum() / self.max_step**2).clamp(min=1).rsqrt()  # <= max_step
-            theta = {name: theta[name] - alpha * gradients[name] for name, alpha in zip(theta, alphas, strict=True)}
+            theta = self.step(theta, gradients)
         return theta
+
+    def step(self, theta: State, gradients: State) -> State:
+        """theta - alpha gradients, with a learned alpha for each tensor. The step is no longer than `max_step`."""
+        rates = self.inner_lr * self.log_rates.exp()
+        squares = torch.stack([gradients[name].square().sum() for name in theta])
+        alphas = rates * ((rates * squares * rates).sum() / self.max_step**2).clamp(min=1).rsqrt()
+        return {name: theta[name] - alpha * gradients[name] for name, alpha in zip(theta, alphas, strict=True)}
 
     def learn(self, state: State, past: Tensor, future: Tensor) -> State:
         """Algorithm 1, for all tasks. Each starts again from the meta-learned theta, whatever `state` holds."""
@@ -166,12 +182,12 @@ def make_adapters(backbone: Backbone, kind: str, hidden: int) -> nn.ModuleList:
         probe = in_eval_mode(backbone)
         _, nodes, width = probe.stem(probe.encode(blank)).shape
     adapters: list[nn.Module]
-    if kind in ("fc", "gc"):
-        adapters = [(FCAdapter if kind == "fc" else GCAdapter)(nodes, width, hidden) for _ in backbone.blocks]
+    if kind in (kinds := {"fc": FCAdapter, "gc": GCAdapter, "node": NodeAdapter}):
+        adapters = [kinds[kind](nodes, width, hidden) for _ in backbone.blocks]
     elif kind == "last":
         adapters = [*(nn.Identity() for _ in range(len(backbone.blocks) - 1)), LastLayer(width)]
     elif kind == "none":
         adapters = []
     else:
-        raise ValueError(f"Unknown adapter {kind!r}: choose 'fc', 'gc', 'last' or 'none'.")
+        raise ValueError(f"Unknown adapter {kind!r}: choose 'fc', 'gc', 'node', 'last' or 'none'.")
     return nn.ModuleList(adapters).to(blank)

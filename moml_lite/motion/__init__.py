@@ -15,6 +15,7 @@ from moml_lite.motion.rigs.retargeting import prepare, retarget
 from moml_lite.motion.samples import sample, sample_path
 from moml_lite.motion.simulated_tracker import SimulatedTracker, simulate_tracker
 from moml_lite.motion.skeleton import BODY, Skeleton
+from moml_lite.motion.splicing import splice
 
 __all__ = [
     "BODY",
@@ -38,5 +39,6 @@ __all__ = [
     "sample",
     "sample_path",
     "simulate_tracker",
+    "splice",
     "to_motion",
 ]

@@ -1,6 +1,7 @@
 """Random clips of the training takes, cut and augmented on the training device."""
 
 import hashlib
+import math
 
 import numpy as np
 import torch
@@ -56,7 +57,7 @@ class Clips:
         self.lengths = torch.tensor([len(run) for run in runs])
         self.starts = self.lengths.cumsum(0) - self.lengths
         self.counts = self.lengths - shortest + 1
-        self.recipe, self.frames = recipe, frames
+        self.recipe, self.frames, self.fps = recipe, frames, data.fps
 
     @staticmethod
     def poses_of(body: Body) -> np.ndarray:
@@ -82,6 +83,10 @@ class Clips:
         first = (place * ((last - span * speed).floor().clamp(min=0) + 1)).floor()
         steps = torch.arange(span + 1)
         steps = torch.where(backwards[:, None] < recipe.reverse, steps.flip(0), steps)
+        if recipe.repeat:  # once round takes 2 to 5 s, at up to the clip's own speed
+            chosen, length = torch.rand(2, count, 1, generator=random)
+            radius = (self.fps * (2 + 3 * length) / (2 * math.pi)).clamp(max=span / 2)
+            steps = torch.where(chosen < recipe.repeat, radius * (1 - torch.cos(steps / radius)), steps)
         starts = self.starts[runs] + self.mirror_start * (flip < 0.5)
         clips = self.at(starts, last, first[:, None] + speed[:, None] * steps)
 

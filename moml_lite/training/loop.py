@@ -73,7 +73,7 @@ class Loop:
                 group["lr"] = rate * group["factor"]
             loss = model.loss(self.clips.sample(recipe.batch_size, random), distance)
             optimiser.zero_grad()
-            loss.backward()
+            loss.backward(inputs=parameters)
             norm = torch.nn.utils.clip_grad_norm_(parameters, recipe.clip_norm)
             unread.append(torch.stack([loss.detach().reshape(()), norm]))
             optimiser.step()
@@ -87,12 +87,13 @@ class Loop:
         return float(np.mean(losses[-5 * WATCH_EVERY :]))
 
     def optimiser(self, model: Forecaster) -> torch.optim.Optimizer:
-        """AdamW. Only matrices decay, and parameters named log_* have a rate of their own."""
+        """AdamW. Only matrices decay. A backbone's parameters, and those named log_*, have rates of their own."""
         groups: dict[tuple[float, float], list[torch.Tensor]] = {}
         for name, parameter in model.named_parameters():
-            if parameter.requires_grad:
-                is_log = name.rpartition(".")[2].startswith("log_")
-                factor = self.recipe.log_lr_factor if is_log else 1.0
+            is_log = name.rpartition(".")[2].startswith("log_")
+            factor = self.recipe.log_lr_factor if is_log else 1.0
+            factor *= self.recipe.backbone_lr_factor if "backbone" in name.split(".") else 1.0
+            if parameter.requires_grad and factor:
                 decay = self.recipe.weight_decay if parameter.ndim > 1 and not is_log else 0.0
                 groups.setdefault((factor, decay), []).append(parameter)
         if not groups:

@@ -33,6 +33,7 @@ class Recipe:
     decay: float | None = None  # the factor on the rate every two epochs; without it the rate falls linearly to 0
     warmup_steps: int = 50
     log_lr_factor: float = 1.0  # on the rate of parameters named log_*, which have far to go
+    backbone_lr_factor: float = 1.0  # on the rate of a backbone's parameters, if it is trained already; 0 fixes them
     weight_decay: float = 0.0
     clip_norm: float = 1.0
     validations: int = 10  # how often the run is validated and saved
@@ -42,6 +43,7 @@ class Recipe:
     reverse: float = 0.0  # the share of clips played backwards
     speed: float = 0.0  # play clips up to exp(speed) times faster or slower
     slow: float = 0.0  # the share of clips that are much slower still, or motionless
+    repeat: float = 0.0  # the share of clips that go to and fro over one stretch, as in an exercise
     scale: float = 0.0  # make bodies up to exp(scale) times larger or smaller
     posture: float = 0.0  # shift each joint by a constant of about this many mm, as another person or rig would
 

@@ -4,6 +4,7 @@ import json
 import math
 import os
 from dataclasses import asdict
+from inspect import signature
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,7 @@ from torch import Tensor
 
 from moml_lite.atomic import check_writable
 from moml_lite.checkpoint_files import IN_RUN, PROGRESS, RUN_FORMAT, RUN_VERSION, STAGES, save
-from moml_lite.models import Forecaster
+from moml_lite.models import KINDS, Forecaster
 from moml_lite.models.config import CHANGED, is_config
 from moml_lite.tensor_files import read_tensors, write_tensors
 from moml_lite.training.recipe import Recipe
@@ -135,8 +136,13 @@ def comparable(plan: dict[str, Any]) -> dict[str, Any]:
 
 
 def as_it_stands(config: dict[str, Any]) -> dict[str, Any]:
-    """A config with its changed settings in place of its arguments, as plans of version 1 have them."""
-    merged = {name: value for name, value in config.items() if name != CHANGED} | config.get(CHANGED, {})
+    """A config with its changed settings in place of its arguments, as plans of version 1 have them.
+
+    A switch that is newer than the run was at its default.
+    """
+    arguments = signature(KINDS[config["kind"]].__init__).parameters.values() if config["kind"] in KINDS else ()
+    merged = {item.name: item.default for item in arguments if isinstance(item.default, bool)}
+    merged |= {name: value for name, value in config.items() if name != CHANGED} | config.get(CHANGED, {})
     return {name: as_it_stands(value) if is_config(value) else value for name, value in merged.items()}
 
 

@@ -7,7 +7,7 @@ import pytest
 import torch
 
 import moml_lite as ml
-from moml_lite.benchmarking.mirror_average import mirror_averaged
+from moml_lite.benchmarking.memory_controls import mirror_averaged
 from moml_lite.models import KINDS, MotionAttention, SiMLPe, Spec, frame_times
 from moml_lite.models.config import build
 from moml_lite.models.losses import mpjpe

@@ -68,9 +68,11 @@ class KeyMaker(nn.Module):
     spans: Tensor
     side: Tensor
 
-    def __init__(self, spec: Spec, parts: Parts, key_size: int, lags: tuple[int, ...] = LAGS) -> None:
+    def __init__(
+        self, spec: Spec, parts: Parts, key_size: int, lags: tuple[int, ...] = LAGS, smooth: bool = False
+    ) -> None:
         super().__init__()
-        count, self.history = len(parts.names), max(lags) + 1
+        count, self.history, self.smooth = len(parts.names), max(lags) + 1, smooth
         offsets = torch.tensor([0, *(-lag for lag in lags), (spec.reach + 1) // 2, spec.reach])
         spans = torch.where(offsets == 0, 2.0, (offsets.abs() / 6).clamp(max=1) ** 0.7) * UNIT_MM
         self.register_buffer("moments", offsets + self.history - 1, persistent=False)
@@ -87,6 +89,9 @@ class KeyMaker(nn.Module):
 
     def forward(self, history: Tensor, forecasts: Tensor, parts: Parts) -> Keys:
         """Each window's past (windows, history, joints, 3), and its forecast (windows, reach, joints, 3)."""
+        if self.smooth:
+            padded = torch.cat([history[:, :1], history, history[:, -1:]], dim=1)
+            history = (padded[:, :-2] + history + padded[:, 2:]) / 3
         poses = torch.cat([history, forecasts], dim=1)[:, self.moments]
         moves = torch.cat([poses[:, :1], poses[:, 1:] - poses[:, :1]], dim=1) / self.spans
         views = moves.flatten(2)[:, None] @ parts.reflect  # (windows, sides, moments, 3 joints)

@@ -24,15 +24,24 @@ QUERY_EVERY = 5  # in training; neighbouring windows teach much the same
 
 
 class Memory(Wrapper):
-    """Wraps any forecaster, whose weights it leaves as they are. A window ends at every frame.
+    """Wraps any forecaster, whose weights a stream leaves as they are. A window ends at every frame.
 
     capacity     the most windows held. When it is reached, every second one is forgotten.
     both_sides   let the left and right limbs learn from each other
     take_frames  the longest stretch of a take that one meta-training step solves
+    smooth_keys  make the keys from poses that are averaged over three frames, which jitter disturbs less
+    train_base   let meta-training change `base` too, through the solve, so that its mistakes are easier to learn
     """
 
     def __init__(
-        self, base: Forecaster, capacity: int = 384, key_size: int = 48, both_sides: bool = True, take_frames: int = 300
+        self,
+        base: Forecaster,
+        capacity: int = 384,
+        key_size: int = 48,
+        both_sides: bool = True,
+        take_frames: int = 300,
+        smooth_keys: bool = False,
+        train_base: bool = False,
     ) -> None:
         super().__init__(base)
         if any(isinstance(inner, Memory) for inner in base.modules()):
@@ -40,9 +49,9 @@ class Memory(Wrapper):
         if base.in_room:
             raise ValueError(f"Memory goes inside {base.name}, not round it. Write Room(Memory(model.base)).")
         self.name, self.capacity = f"{base.name} with memory", capacity
-        self.key_size, self.take_frames = key_size, take_frames
+        self.key_size, self.take_frames, self.train_base = key_size, take_frames, train_base
         self.parts = Parts(self.spec, both_sides)
-        self.keys = KeyMaker(self.spec, self.parts, key_size)
+        self.keys = KeyMaker(self.spec, self.parts, key_size, smooth=smooth_keys)
         self.gate = nn.Sequential(nn.Linear(2, 16), nn.Tanh(), zero_linear(16, 1))
         self.log_trust = nn.Parameter(torch.zeros(len(self.parts.names), self.spec.reach, 1, 1))
         self.to(base.tensor(0))
@@ -60,7 +69,7 @@ class Memory(Wrapper):
     def forecasts(self, take: Tensor) -> Tensor:
         """The base's forecast from every window of a take: (frames, joints, 3) -> (windows, reach, joints, 3)."""
         newest = torch.arange(self.spec.past_frames - 1, len(take), device=take.device)
-        with torch.no_grad():
+        with torch.set_grad_enabled(self.train_base and torch.is_grad_enabled()):
             return predict_along(in_eval_mode(self.base), take, newest, frame_times(take[newest], self.spec.reach))
 
     def mistakes(self, truth: Tensor, forecasts: Tensor) -> Tensor:

@@ -48,3 +48,12 @@ def together(now: Tensor, frames: Tensor) -> Tensor:
     body = turned(frames[:, :, :-1], facing)
     pelvis = now[:, None, :1] + body[:, :, :1].cumsum(1)
     return torch.cat([pelvis, pelvis + body[:, :, 1:]], dim=2)
+
+
+def added_up(mistakes: Tensor, skeleton: Skeleton) -> Tensor:
+    """Mistakes (..., frames, joints, 3) as distances: on APART, those of the step and the turn add up in time."""
+    if skeleton != APART:
+        return mistakes
+    return torch.cat(
+        [mistakes[..., :1, :].cumsum(-3), mistakes[..., 1:-1, :], mistakes[..., -1:, :].cumsum(-3)], dim=-2
+    )

@@ -14,6 +14,7 @@ from moml_lite.models.room.faults import CUT_SHORT, changed, chosen, cut_short, 
 from moml_lite.models.room.spread import Spread
 from moml_lite.models.shortcuts.replay import predict_along
 from moml_lite.models.spec import Spec
+from moml_lite.models.stream_forms.form import StreamForm
 from moml_lite.motion import BODY
 
 OWN = ("room.poses", "room.frames")
@@ -116,7 +117,9 @@ class Room(Forecaster):
         n, t, reach = self.spec.past_frames, self.spec.future_frames, self.spec.reach
         seen, clips = through_a_camera(clips, clips.shape[1] - reach, self.noise_mm)
         if self.adapts:
-            queries = torch.arange(n, seen.shape[1], QUERY_EVERY)
+            # A stream form files a forecast as each sub-task begins, and any other would cost as much again.
+            first, every = (n - 1, t) if isinstance(self.base, StreamForm) else (n, QUERY_EVERY)
+            queries = torch.arange(first, seen.shape[1], every)
             newest = sent(queries, clips.device)
             past = torch.cat([windows(take, newest, n) for take in seen])
             forecast = torch.cat([self.along(take, queries) for take in seen])

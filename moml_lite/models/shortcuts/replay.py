@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from moml_lite.models.alien import ALIEN
+from moml_lite.models.baselines.enlarged import Enlarged
 from moml_lite.models.baselines.filters import Kalman, OneEuro
 from moml_lite.models.baselines.history import FromHistory, LongHistory
 from moml_lite.models.baselines.linear import LinearForecaster
@@ -17,6 +18,7 @@ from moml_lite.models.baselines.zero_velocity import ZeroVelocity
 from moml_lite.models.fast_moml import FastMoML
 from moml_lite.models.forecaster import Forecaster, states_along, trajectory_of, windows
 from moml_lite.models.frozen import Frozen
+from moml_lite.models.mirror_average import MirrorAverage
 from moml_lite.models.moml import MoML
 
 WINDOWS_AT_ONCE = 2048
@@ -87,7 +89,7 @@ def one_support(model: Forecaster, take: Tensor, newest: Tensor, times: Tensor) 
 
 
 SHORTCUTS: dict[type, Callable[[Any, Tensor, Tensor, Tensor], Tensor]] = {
-    **dict.fromkeys((Frozen, ZeroVelocity), unadapted),
+    **dict.fromkeys((Frozen, Enlarged, MirrorAverage, ZeroVelocity), unadapted),
     **dict.fromkeys((LinearForecaster, ResSup, SiMLPe, MotionAttention, LongHistory, OneEuro, Kalman), from_history),
     **dict.fromkeys((MoML, FastMoML), one_support),
     ALIEN: generated,

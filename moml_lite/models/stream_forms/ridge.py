@@ -1,0 +1,131 @@
+"""Fast-MoML along a stream: eq. 7 as recursive least squares with forgetting.
+
+For each joint,  A <- g A + w h'h  and  B <- g B + w h'r  over the windows that a sub-task reveals, where h is the
+joint's features and r the backbone's mistake. The forecast is the backbone's, plus  h (A + lambda I)^-1 B.
+"""
+
+import torch
+from torch import Tensor, nn
+
+from moml_lite.models.backbone import Backbone
+from moml_lite.models.devices import sent
+from moml_lite.models.fast_moml import FastMoML, regularised_solve
+from moml_lite.models.forecaster import State
+from moml_lite.models.moml import FCAdapter
+from moml_lite.models.spec import UNIT_MM
+from moml_lite.models.stream_forms.form import StreamForm
+from moml_lite.models.stream_forms.history import History
+from moml_lite.models.twins import in_eval_mode
+
+MAX_MISTAKE_MM = 1000.0  # a larger one is a tracker's glitch, and is not worth repeating
+USUAL_MISTAKE = 0.3  # in UNIT_MM
+
+
+class JointFeatures(nn.Module):
+    """From the head's input (batch, rows, width) to each joint's h (batch, joints, width + 1), and its scale.
+
+    They start as the head's own input, on a scale of 1. Meta-training shapes them through the solve.
+    """
+
+    def __init__(self, rows: int, joints: int, width: int) -> None:
+        super().__init__()
+        self.log_mix = nn.Parameter(torch.zeros(width + 1))
+        self.adjacency = nn.Parameter(nn.functional.adaptive_avg_pool1d(torch.eye(rows), joints).T.contiguous())
+        self.graph = nn.Parameter(torch.full((joints, joints), 1 / joints))
+        self.adapter = FCAdapter(joints, 2 * width, 2 * width)
+        self.scale = nn.Parameter(torch.zeros(2 * width))
+
+    def forward(self, hidden: Tensor) -> tuple[Tensor, Tensor]:
+        own = self.adjacency @ hidden
+        both = self.adapter(torch.cat([own, self.graph @ own], dim=-1))
+        rows = nn.functional.pad(both[..., : own.shape[-1]], (0, 1), value=1.0) * self.log_mix.exp()
+        return rows, (nn.functional.layer_norm(both, both.shape[-1:]) @ self.scale / 4).clamp(-3, 3).exp()[..., None]
+
+
+class StreamFastMoML(StreamForm, FastMoML):
+    """`support` is "stream", every window so far and its mirror image; or "window", the last one alone: the paper.
+
+    spread      lambda is tried at 1, 1 / spread and `spread` times its learned value, and `trust` chooses
+    each_joint  a head for each joint, or one for all
+    robust      w falls as a window's mistake grows, which brings least squares near to least distance
+
+    With "window", and `each_joint`, `robust` and `guarded` off, it is `FastMoML` wherever a row of H is a joint.
+    """
+
+    SUPPORTS = ("window", "stream")
+
+    def __init__(
+        self,
+        backbone: Backbone,
+        initial_penalty: float = 200.0,
+        support: str = "stream",
+        spread: float = 6.0,
+        forgetting: float = 0.995,
+        each_joint: bool = True,
+        robust: bool = True,
+        guarded: bool = True,
+        take_frames: int = 300,
+    ) -> None:
+        super().__init__(backbone, initial_penalty)
+        if not (0 < forgetting < 1 and spread >= 1):
+            raise ValueError("forgetting is between 0 and 1, and spread is 1 or more.")
+        spec = self.spec
+        with torch.no_grad():
+            blank = backbone.head.weight.new_zeros(1, spec.past_frames, spec.joints, 3)
+            _, rows, width = in_eval_mode(backbone).features(blank).shape
+        self.joints = JointFeatures(rows, spec.joints, width).to(blank)
+        self.log_odds = nn.Parameter(blank.new_tensor(forgetting).logit())  # of g
+        self.support, self.spread, self.each_joint, self.robust = support, spread, each_joint, robust
+        self.capacity = spec.past_frames + spec.future_frames + spec.reach
+        self.guarded, self.take_frames = guarded, take_frames
+
+    def entries(self, past: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """The backbone's forecast (batch, reach, joints, 3), h, and the unit of r in mm (batch, joints, 1)."""
+        hidden = self.backbone.features(past)
+        rows, scale = self.joints(hidden)
+        return self.backbone.decode(self.backbone.head(hidden), past), rows, UNIT_MM * scale
+
+    def absorb(self, state: State, history: History) -> State:
+        """A window joins A when T frames of its future have arrived. Later frames join B as they come."""
+        spec, t, whole = self.spec, self.spec.future_frames, self.support == "stream"
+        sides = 2 if whole and spec.skeleton.mirror else 1
+        ends = history.ends(spec.past_frames, t)
+        ends = ends[ends >= len(history.poses) - (2 * t if whole else t + 1)].repeat_interleave(sides)
+        past, future, _ = history.cut(ends, spec, in_mirror=torch.arange(len(ends)) % sides == 1)
+        forecast, rows, units = self.entries(past)
+        weighted = rows
+        if self.robust:
+            size = ((future - forecast)[:, :t].square().mean((1, 3))[..., None] + 1).sqrt() / units
+            weighted = rows * USUAL_MISTAKE / (size + USUAL_MISTAKE / 3)
+        waiting = {"rows": weighted / units, "forecast": forecast, "age": len(history.poses) - 1 - ends}
+        kept = self.log_odds.sigmoid()
+        if whole and "history.unbroken" in state:
+            older = {name: state[f"waiting.{name}"] for name in waiting}
+            older |= {"rows": kept * older["rows"], "age": older["age"].cpu() + t}
+            waiting = {name: torch.cat([older[name], waiting[name]]) for name in waiting}
+        gram, right = torch.einsum("bjw,bjv->jwv", weighted, rows), self.news(history, waiting, sides)
+        if whole and state:
+            gram, right = gram + kept * state["ridge.gram"], right + kept * state["ridge.right"]
+        done = int((waiting["age"] >= spec.reach).sum())
+        waiting = {f"waiting.{name}": value[done:] for name, value in waiting.items()}
+        return state | waiting | {"ridge.gram": gram, "ridge.right": right}
+
+    def news(self, history: History, waiting: State, sides: int) -> Tensor:
+        """The sum of w h'r over the frames that are new to these windows: (joints, width + 1, 3 reach)."""
+        spec, t, age = self.spec, self.spec.future_frames, waiting["age"]
+        ahead = torch.arange(1, spec.reach + 1)
+        is_new = (ahead <= age[:, None]) & ((age[:, None] < 2 * t) | (ahead > age[:, None] - t))
+        _, truth, _ = history.cut(len(history.poses) - 1 - age, spec, in_mirror=torch.arange(len(age)) % sides == 1)
+        mistakes = (truth - waiting["forecast"]).clamp(-MAX_MISTAKE_MM, MAX_MISTAKE_MM)
+        mistakes = mistakes * sent(is_new, truth.device)[..., None, None]
+        return torch.einsum("bjw,bfjc->jwfc", waiting["rows"], mistakes).flatten(2)
+
+    def candidates(self, state: State, past: Tensor) -> tuple[Tensor, Tensor]:
+        forecast, rows, units = self.entries(past)
+        gram, right = state["ridge.gram"], state["ridge.right"]
+        if not self.each_joint:
+            gram, right = gram.sum(0, keepdim=True), right.sum(0, keepdim=True)
+        factors = rows.new_tensor([1, 1 / self.spread, self.spread][: 3 if self.guarded else 1])
+        penalties = self.penalty * factors[:, None, None, None]
+        fitted = regularised_solve(gram, rows.permute(1, 2, 0), penalties).mT @ right  # (K, joints, batch, 3 reach)
+        return forecast, forecast + (fitted * units.transpose(0, 1)).unflatten(-1, (-1, 3)).permute(0, 2, 3, 1, 4)
