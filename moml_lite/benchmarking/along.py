@@ -29,9 +29,7 @@ def score_by_time(
         for take, result in zip(takes, results, strict=True):
             seconds = (skipped + result.target_frames[:, -1]) / data.fps
             inside = (start <= seconds) & (seconds < stop)
-            if (
-                not np.isnan(result.errors[inside]).all(axis=0).any()
-            ):  # NaN is a lost truth; a failure is infinite
+            if not np.isnan(result.errors[inside]).all(axis=0).any():  # NaN is a lost truth; a failure is infinite
                 errors[take] = result.errors[inside]
                 in_room += [] if take.motion.path is None else [result.room_errors[inside]]
         if errors:

@@ -55,7 +55,7 @@ def changing_person(data: Dataset, split: str) -> Dataset:
 
 
 ROOM, SEEDS = Job("room"), (0, 1, 2)
-ROOM_FAMILY = (row(ROOM), row(Job("room-memory", init=Job("room-keys", init=ROOM)), "room"))
+ROOM_FAMILY = (row(ROOM), row(Job("room-memory", init=ROOM), "room"))
 STREAM_FORMS = tuple(row(Job(name, init=ROOM), "room") for name in ("room-moml", "room-fast"))
 CONTROLS = (
     row(Job("room-enlarged", init=ROOM), "room"),

@@ -4,8 +4,9 @@ from typing import Any
 
 from moml_lite.benchmarking.study import Job, Row, Study, row
 from moml_lite.benchmarking.training_sets import balanced
+from moml_lite.models.config import Config
 from moml_lite.streaming import Faults, jitter
-from moml_lite.training.presets import VARIED
+from moml_lite.training.presets import BACKBONES, VARIED
 
 # Chosen on the validation takes of cmu-papers. All have one skeleton, so bodies are varied less than on cmu-stream.
 FOR_PAPERS: dict[str, Any] = {"weight_decay": 0.3, "posture": 10.0, "scale": 0.05, "speed": 0.15, "reverse": 0.25}
@@ -15,6 +16,10 @@ ORIGINAL = {  # how Mao et al. trained LTD: with no augmentation, and the weight
     "mirror": False, "speed": 0.0, "scale": 0.0, "posture": 0.0,
 }  # fmt: skip
 AS_PRINTED = {"second_order": False, "learn_start": False, "learn_rates": False, "inner_lr": 0.1}
+LESSON_04 = ORIGINAL | {"steps": 1200, "lr": 0.025, "decay": None, "log_lr_factor": 3.0, "keep_last": True}
+BOLD = {"inner_steps": 3, "inner_lr": 0.5, "inner_loss": "mpjpe"}
+TIMID = {"inner_steps": 1, "inner_lr": 0.01, "inner_loss": "squared"}  # that of the shipped ltd-fc
+SMALL, LARGE = {"kind": "Small"}, BACKBONES["lite"]["ltd"]
 
 
 def on_trial(label: str, name: str, recipe: str, papers: bool = False, **settings: Any) -> Row:
@@ -27,6 +32,15 @@ def moml_trial(papers: bool, epochs: int) -> tuple[Row, ...]:
     """The paper's three methods, their control, and the baseline of the paper's own tables."""
     original = Row("ltd, original recipe", Job("trial-original", "ltd", ORIGINAL | {"epochs": epochs}), "ltd")
     return *(on_trial(name, name, name, papers) for name in ("ltd", "ltd-fc", "ltd-gc", "ltd-fast")), original
+
+
+def changed(label: str, backbone: Config, inner_loop: dict[str, Any], pretrain: float = 0.0) -> tuple[Row, Row]:
+    """One step of lesson 11's investigation: lesson 04's experiment, and its control with no inner loop."""
+    model = {"kind": "MoML", "backbone": backbone, "adapter_width": 16}
+    settings = LESSON_04 | {"pretrain": pretrain}
+    method = Job(f"change-{label.split()[-1]}", "ltd-fc", settings | {"model": model | inner_loop})
+    control = Job(f"{method.name}-control", "ltd-fc", settings | {"model": model | {"inner_steps": 0}})
+    return Row(f"{label}, control", control), Row(label, method, f"{label}, control")
 
 
 def steady(recipe: str) -> Job:
@@ -55,6 +69,16 @@ TRIALS = (
         "MoML from the first step, and ALIEN, by the papers' CMU protocol.",
         (*moml_trial(papers=True, epochs=50), on_trial("alien", "alien", "alien", papers=True, max_latency=0)),
         data="cmu-papers",
+    ),
+    Study(
+        "one-change",
+        "From lesson 04's experiment to the shipped ltd-fc, one change at a time.",
+        (
+            *changed("real data", SMALL, BOLD),
+            *changed("the inner loop", SMALL, TIMID),
+            *changed("the network", LARGE, TIMID),
+            *changed("the schedule", LARGE, TIMID, pretrain=0.925),
+        ),
     ),
     Study("alien-choice", "Two trainings of ALIEN, on validation.", ALIENS, split="validation", latency=jitter(0, 5)),
     Study("alien-uneven", "Two trainings of ALIEN, at latencies of 0 to 5.", ALIENS, latency=jitter(0, 5)),

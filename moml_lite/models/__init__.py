@@ -4,6 +4,7 @@ from moml_lite.models.alien import ALIEN, fourier_features, linear_attention
 from moml_lite.models.backbone import Backbone
 from moml_lite.models.backbones.ltd import LTD
 from moml_lite.models.backbones.mixer import MotionMixer
+from moml_lite.models.backbones.small import Small
 from moml_lite.models.backbones.spgsn import SPGSN
 from moml_lite.models.baselines.enlarged import Enlarged
 from moml_lite.models.baselines.filters import Kalman, OneEuro
@@ -31,7 +32,7 @@ from moml_lite.models.spec import UNIT_MM, Spec
 from moml_lite.models.stream_forms.adapters import StreamMoML
 from moml_lite.models.stream_forms.ridge import StreamFastMoML
 
-_BACKBONES = (LTD, MotionMixer, SPGSN, RoomNet)
+_BACKBONES = (LTD, MotionMixer, SPGSN, RoomNet, Small)
 _RIVALS = (LinearForecaster, ResSup, SiMLPe, MotionAttention, LongHistory, OneEuro, Kalman, Enlarged)
 _METHODS = (Frozen, MoML, FastMoML, StreamMoML, StreamFastMoML, ALIEN, Memory, MirrorAverage, Room)
 KINDS: dict[str, type[Configurable]] = {
@@ -45,5 +46,5 @@ __all__ = [  # noqa: RUF022
     "fourier_features", "frame_times", "interpolate", "linear_attention", "ridge", "windows",
     "FromHistory", "LinearForecaster", "LongHistory", "Memory", "MotionAttention", "ResSup", "SiMLPe", "memory_solve",
     "Whiten", "mirrored", "predict_along", "Room", "RoomNet", "OneEuro", "Kalman", "StreamMoML", "StreamFastMoML",
-    "Enlarged", "MirrorAverage",
+    "Enlarged", "Small", "MirrorAverage",
 ]  # fmt: skip

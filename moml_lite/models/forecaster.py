@@ -124,8 +124,9 @@ def states_along(model: Forecaster, takes: Tensor) -> Iterator[tuple[State, Tens
         recent = takes[:, max(arrived - n - t, 0) : arrived].clone()
         if arrived > n and (arrived - n) % t == 0:
             state = model.learn(state, recent[:, :n], recent[:, n:])
-        state = model.observe(state, recent[:, -n:])
-        yield state, recent[:, -n:]
+        past = recent[:, -n:]
+        state = model.observe(state, past)
+        yield state, past
 
 
 def trajectory_of(model: Forecaster, state: State, past: Tensor) -> Trajectory:

@@ -87,13 +87,12 @@ class Loop:
         return float(np.mean(losses[-5 * WATCH_EVERY :]))
 
     def optimiser(self, model: Forecaster) -> torch.optim.Optimizer:
-        """AdamW. Only matrices decay. A backbone's parameters, and those named log_*, have rates of their own."""
+        """AdamW. Only matrices decay, and parameters named log_* have a rate of their own."""
         groups: dict[tuple[float, float], list[torch.Tensor]] = {}
         for name, parameter in model.named_parameters():
-            is_log = name.rpartition(".")[2].startswith("log_")
-            factor = self.recipe.log_lr_factor if is_log else 1.0
-            factor *= self.recipe.backbone_lr_factor if "backbone" in name.split(".") else 1.0
-            if parameter.requires_grad and factor:
+            if parameter.requires_grad and not (self.recipe.fixed_backbone and "backbone" in name.split(".")):
+                is_log = name.rpartition(".")[2].startswith("log_")
+                factor = self.recipe.log_lr_factor if is_log else 1.0
                 decay = self.recipe.weight_decay if parameter.ndim > 1 and not is_log else 0.0
                 groups.setdefault((factor, decay), []).append(parameter)
         if not groups:

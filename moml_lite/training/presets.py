@@ -26,15 +26,13 @@ ROOM = replace(
     LITE, steps=9000, pretrain=0.0, max_latency=5, reach_frames=26, validations=4,
     speed=0.5, slow=0.15, reverse=0.2, posture=25.0,
 )  # fmt: skip
-ROOM_KEYS = replace(MEMORY, base="room", max_latency=5, reach_frames=26, steps=750, slow=0.1, posture=60.0)
-ALONG_STREAMS = replace(ROOM_KEYS, steps=200, validations=1, keep_last=True)
-ROOM_MEMORY = replace(ALONG_STREAMS, base="room-keys", lr=1.5e-3, backbone_lr_factor=0.2)
-# On takes that the backbone knows, the best inner rate is near 0. Those that `repeat` have something to teach it.
-ROOM_MOML = replace(
-    ALONG_STREAMS, lr=2e-3, log_lr_factor=3.0, backbone_lr_factor=0.0, reverse=0.0, posture=25.0, speed=0.5, repeat=0.4
+ROOM_MEMORY = replace(
+    MEMORY, base="room", max_latency=5, reach_frames=26, steps=750, keep_last=True, slow=0.1, posture=60.0
 )
-ROOM_FAST = replace(ALONG_STREAMS, lr=4e-3, log_lr_factor=5.0, backbone_lr_factor=0.0, repeat=0.2)
-ROOM_ENLARGED = replace(ROOM, base="room", steps=950, lr=5e-4, validations=1, keep_last=True)
+# On takes that the backbone knows there is little to adapt to, and rates shrink. Clips that `repeat` have more.
+ROOM_FAST = replace(ROOM_MEMORY, fixed_backbone=True, steps=200, lr=4e-3, log_lr_factor=5.0, repeat=0.2)
+ROOM_MOML = replace(ROOM_FAST, steps=150, lr=1e-2, log_lr_factor=1.0, reverse=0.0, posture=25.0, speed=0.5, repeat=0.4)
+ROOM_ENLARGED = replace(ROOM, base="room", steps=ROOM_MEMORY.steps, lr=5e-4, keep_last=True)
 
 BACKBONES: dict[str, dict[str, Config]] = {
     "lite": {
@@ -94,11 +92,7 @@ def all_recipes(preset: str) -> dict[str, Recipe]:
     named["room"] = replace(ROOM, model={"kind": "Room", "base": frozen})
     mirror_averaged = {"kind": "MirrorAverage", "base": frozen}
     inside: dict[str, tuple[Recipe, Config]] = {
-        "room-keys": (ROOM_KEYS, {"kind": "Memory", "base": frozen}),
-        "room-memory": (
-            ROOM_MEMORY,
-            {"kind": "Memory", "base": mirror_averaged, "smooth_keys": True, "train_base": True},
-        ),
+        "room-memory": (ROOM_MEMORY, {"kind": "Memory", "base": mirror_averaged, "smooth_keys": True}),
         "room-moml": (ROOM_MOML, frozen | {"kind": "StreamMoML"}),
         "room-fast": (ROOM_FAST, frozen | {"kind": "StreamFastMoML"}),
         "room-enlarged": (ROOM_ENLARGED, frozen | {"kind": "Enlarged"}),

@@ -26,6 +26,7 @@ class Recipe:
     pretrain: float = 0.0  # the share of the steps that train the bare backbone, before any adaptation
     base: str | None = None  # the recipe whose finished model this one wraps
     base_steps: int | None = None  # its steps, if not its own
+    fixed_backbone: bool = False  # train only what the model adds to its backbone
     batch_size: int = 64
     loss: str = "mpjpe"
 
@@ -33,11 +34,10 @@ class Recipe:
     decay: float | None = None  # the factor on the rate every two epochs; without it the rate falls linearly to 0
     warmup_steps: int = 50
     log_lr_factor: float = 1.0  # on the rate of parameters named log_*, which have far to go
-    backbone_lr_factor: float = 1.0  # on the rate of a backbone's parameters, if it is trained already; 0 fixes them
     weight_decay: float = 0.0
     clip_norm: float = 1.0
     validations: int = 10  # how often the run is validated and saved
-    keep_last: bool = False  # end with the last weights, not those that a few validation people happen to favour
+    keep_last: bool = False  # do not validate: a few people may favour early weights by chance
 
     mirror: bool = True  # swap left and right in half of the clips
     reverse: float = 0.0  # the share of clips played backwards

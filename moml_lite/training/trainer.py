@@ -111,9 +111,10 @@ def train(
             plan["base_model"] = transfer(base, network)
         if fork:
             loop.fit(bare, range(fork), pretraining)
-        validate = partial(validation_error, network, data) if data.takes("validation") else None
+        chooses = data.takes("validation") and not recipe.keep_last
+        validate = partial(validation_error, network, data) if chooses else None
         # Validation is noisy enough to pick the first steps after pretraining, when nothing has been meta-learned yet.
-        settled = recipe.steps if recipe.keep_last else (fork + recipe.steps) // 2 if fork else 0
+        settled = (fork + recipe.steps) // 2 if fork else 0
         loop.fit(network, range(fork, recipe.steps), Run(folder, plan, settled), validate)
     return network.cpu()
 

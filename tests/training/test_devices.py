@@ -64,7 +64,7 @@ def test_every_recipe_trains_resumes_and_streams_on_a_gpu(name, device, data, tm
         ml.train(name, data, watch=stop, **settings)
     model = ml.train(name, data, **settings)
     assert model.tensor(0).device.type == "cpu" and same_weights(model, ml.load(tmp_path))
-    assert np.isfinite(model.recipe["history"][-1]["validation_mm"])
+    assert np.isfinite(model.recipe["history"][-1]["loss"])
     assert_predicts_as_on_the_cpu(model, device)
 
 

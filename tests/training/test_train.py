@@ -15,7 +15,9 @@ QUIET = {"device": "cpu", "progress": False, "validations": 1}
 @pytest.mark.parametrize("name", ml.recipes())
 def test_every_paper_preset_takes_a_step_on_the_cpu(name, data):
     only_training = ml.Dataset.from_bodies(data.takes("train"))
-    wrapped = {"base_steps": 1, "take_frames": 1} if recipe_for(name, "paper").base else {}
+    recipe = recipe_for(name, "paper")
+    wrapped = {"base_steps": 1} if recipe.base else {}
+    wrapped |= dict.fromkeys({"take_frames"} & recipe.model_settings(), 1)
     batch = 4 if name.startswith("ltd") else 2  # through 25 batch norms, two samples give an infinite gradient
     model = ml.train(name, only_training, preset="paper", steps=1, batch_size=batch, **wrapped, **QUIET)
     assert np.isfinite(model.recipe["history"][-1]["loss"])

@@ -24,13 +24,12 @@ QUERY_EVERY = 5  # in training; neighbouring windows teach much the same
 
 
 class Memory(Wrapper):
-    """Wraps any forecaster, whose weights a stream leaves as they are. A window ends at every frame.
+    """Wraps any forecaster, whose weights it leaves as they are. A window ends at every frame.
 
     capacity     the most windows held. When it is reached, every second one is forgotten.
     both_sides   let the left and right limbs learn from each other
     take_frames  the longest stretch of a take that one meta-training step solves
     smooth_keys  make the keys from poses that are averaged over three frames, which jitter disturbs less
-    train_base   let meta-training change `base` too, through the solve, so that its mistakes are easier to learn
     """
 
     def __init__(
@@ -41,7 +40,6 @@ class Memory(Wrapper):
         both_sides: bool = True,
         take_frames: int = 300,
         smooth_keys: bool = False,
-        train_base: bool = False,
     ) -> None:
         super().__init__(base)
         if any(isinstance(inner, Memory) for inner in base.modules()):
@@ -49,7 +47,7 @@ class Memory(Wrapper):
         if base.in_room:
             raise ValueError(f"Memory goes inside {base.name}, not round it. Write Room(Memory(model.base)).")
         self.name, self.capacity = f"{base.name} with memory", capacity
-        self.key_size, self.take_frames, self.train_base = key_size, take_frames, train_base
+        self.key_size, self.take_frames = key_size, take_frames
         self.parts = Parts(self.spec, both_sides)
         self.keys = KeyMaker(self.spec, self.parts, key_size, smooth=smooth_keys)
         self.gate = nn.Sequential(nn.Linear(2, 16), nn.Tanh(), zero_linear(16, 1))
@@ -69,7 +67,7 @@ class Memory(Wrapper):
     def forecasts(self, take: Tensor) -> Tensor:
         """The base's forecast from every window of a take: (frames, joints, 3) -> (windows, reach, joints, 3)."""
         newest = torch.arange(self.spec.past_frames - 1, len(take), device=take.device)
-        with torch.set_grad_enabled(self.train_base and torch.is_grad_enabled()):
+        with torch.no_grad():
             return predict_along(in_eval_mode(self.base), take, newest, frame_times(take[newest], self.spec.reach))
 
     def mistakes(self, truth: Tensor, forecasts: Tensor) -> Tensor:

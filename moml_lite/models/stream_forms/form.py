@@ -62,7 +62,7 @@ class StreamForm(Forecaster):
     def predict(self, state: State, past: Tensor, times: Tensor) -> Tensor:
         if not state:
             return interpolate(past[:, -1], self.backbone(past), times)
-        is_filed = "filed.past" in state and torch.equal(state["filed.past"], past)
+        is_filed = state.get("filed.past") is past
         frozen, adapted = (state["filed.frozen"], state["filed.adapted"]) if is_filed else self.candidates(state, past)
         frames = blended(state, frozen, adapted, self.spec.future_frames) if self.guarded else adapted[0]
         return interpolate(past[:, -1], frames, times)
