@@ -38,6 +38,11 @@ def row(
     return [claim, theirs, gain_text(gain), f"{size(table, label)[1]}; {len(table.seeds(label))}", outcome]
 
 
+def from_the_start(claim: str, quoted: float | None, where: str, table: Table, label: str) -> list[str]:
+    cells = row(f"{claim}, from the first step", quoted, where, table.gain(label), (table, label))
+    return [*cells[:2], table.gain_cell(label), *cells[3:]]
+
+
 def moml_claims() -> list[list[str]]:
     rows, table_4, along = [], Table.shipped("maml-ablation"), Table.shipped("along-stream")
     for ours, theirs in {"ltd": "LTD", "mixer": "MotionMixer", "spgsn": "SPGSN"}.items():
@@ -48,26 +53,22 @@ def moml_claims() -> list[list[str]]:
             rows.append(
                 row(f"{adapter} adapters improve {theirs}", quoted, f"{source}, {data}", pooled_gain(label), model)
             )
-    papers = Table.shipped("cmu-papers")
+    trial, papers = Table.shipped("trial"), Table.shipped("trial-papers")
     for adapter in ("FC", "GC"):
         label, quoted = f"ltd-{adapter.lower()}", quoted_gain("MoML Table 3", f"LTD-{adapter}", "LTD", ["CMU"])
-        cells = row(
-            f"{adapter} on LTD, by the paper's protocol", quoted, "Table 3, CMU", papers.gain(label), (papers, label)
-        )
-        rows.append([*cells[:2], papers.gain_cell(label), *cells[3:]])
-    printed, maml, late = "ltd-fast, eq. 7 as printed", "ltd + MAML", "ltd-fc, from 20 s"
+        rows.append(from_the_start(f"{adapter} on LTD", quoted, "Table 3, CMU", trial, label))
+        rows.append(from_the_start(f"{adapter} on LTD by the paper's protocol", quoted, "Table 3, CMU", papers, label))
+    for claim, label in {
+        "Algorithm 1 as printed improves LTD": "ltd-fc, Algorithm 1 as printed",
+        "Fast-MoML improves LTD (centred)": "ltd-fast",
+        "Fast-MoML improves LTD (eq. 7 as printed)": "ltd-fast, eq. 7 as printed",
+    }.items():
+        rows.append(from_the_start(claim, None, "Fig. 5" if "Fast" in claim else "Algorithm 1", trial, label))
+    maml, late = "ltd + MAML", "ltd-fc, from 20 s"
     quoted = quoted_gain("MoML Table 4", "baseline+MAML", "baseline", ["LTD"])
     versus = table_4[maml].gain(table_4["ltd-fc"], 400)
     return [
         *rows,
-        row(
-            "Fast-MoML improves LTD (centred)",
-            None,
-            "Fig. 5",
-            pooled_gain("ltd-fast"),
-            (with_seeds("ltd-fast")[0], "ltd-fast"),
-        ),
-        row("Fast-MoML improves LTD (eq. 7 as printed)", None, "Fig. 5", table_4.gain(printed), (table_4, printed)),
         row("The gain lasts along the stream (FC, from 20 s)", None, "Fig. 6", along.gain(late), (along, late)),
         row("MAML on all weights improves LTD", quoted, "Table 4, Human3.6M", table_4.gain(maml), (table_4, maml)),
         row("MAML is no better than MoML (FC)", None, "Table 4", versus, (table_4, maml), table_4.gain("ltd-fc")),

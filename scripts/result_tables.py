@@ -93,7 +93,7 @@ def headline() -> str:
     methods = {
         "zero-velocity": "repeat the last pose",
         "ltd": "frozen graph network",
-        "ltd-fc": "MoML",
+        "ltd-fc": "MoML, meta-trained at the end",
         "ltd-fast": "Fast-MoML",
         "alien": "ALIEN",
         "ltd-memory": "memory (ours)",
@@ -103,11 +103,14 @@ def headline() -> str:
         table, count = with_seeds(label)
         gain = f"{gain_text(pooled_gain(label))} over `{table.controls[label]}`" if label in table.controls else ""
         rows.append([f"`{label}`", method, mm(table.pooled(label)), gain, str(count) if rows else ""])
+    trial = Table.shipped("trial")
+    gain = f"{trial.gain_cell('ltd-fc')} over its own control"
+    rows.insert(3, ["", "MoML, meta-trained briefly but from the first step", mm(trial["ltd-fc"]), gain, "1"])
     papers = Table.shipped("cmu-papers")
     quoted = published_means(papers)
     return (
         markdown(["model", "method", "error at 400 ms, mm", "gain (95% interval)", "seeds"], rows)
-        + "\n\nThese are the test subjects of `cmu-stream`. By the papers' own CMU protocol, on five actions, our LTD"
+        + "\n\nThese are around the pelvis, on `cmu-stream`. By the papers' own CMU protocol, on five actions, our LTD"
         f" scores {mm(papers['ltd'])} (published: {quoted['LTD']:.1f}), and the variant that did best on validation"
         f" ({chosen_on_papers()}) {mm(papers[chosen_on_papers()])} (ALIEN, published: {quoted['ALIEN']:.1f})."
     )

@@ -88,19 +88,16 @@ def quality() -> str:
     )
 
 
-def headline() -> str:
-    rows = []
-    for title, (study, ms) in list(MAIN.items())[:3]:
+def forms() -> str:
+    labels, rows = ("room", "room-moml", "room-fast", "room-memory"), []
+    for title, (study, ms) in MAIN.items():
         table = Table.shipped(study)
-        scores = [hold(table), *map(table.pooled, ("ltd", *FAMILY))]
-        rows.append([title, *(f"{each.mpjpe(ms):.0f}" for each in scores)])
-    return markdown(
-        ["error in the room at 400 ms, mm", "holding still", "`ltd`", "`room`", "`room-memory` (default)"], rows
-    )
+        rows.append([title, *(f"{table[label].mpjpe(ms):.1f}" for label in labels)])
+    return markdown(["mm", *(f"`{label}`" for label in labels)], rows)
 
 
 ROOM_TABLES: dict[str, Callable[[], str]] = {
-    "room-headline": headline,
+    "room-forms": forms,
     "room": errors,
     "room-faults": faults,
     "room-quality": quality,

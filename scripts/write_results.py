@@ -10,10 +10,11 @@ from moml_lite.atomic import atomic_path
 from scripts.result_claims import claims
 from scripts.result_tables import TABLES
 from scripts.room_tables import ROOM_TABLES
+from scripts.stream_tables import STREAM_TABLES
 
 ROOT = Path(__file__).resolve().parents[1]
-PAGES = (ROOT / "README.md", ROOT / "docs" / "results.md", ROOT / "docs" / "room.md")
-BLOCKS = TABLES | ROOM_TABLES | {"claims": claims}
+PAGES = (ROOT / "README.md", *(ROOT / "docs" / f"{name}.md" for name in ("results", "room", "stream-forms")))
+BLOCKS = TABLES | ROOM_TABLES | STREAM_TABLES | {"claims": claims}
 MARKED = re.compile(r"(<!-- results:([\w-]+) -->).*?(<!-- /results -->)", re.DOTALL)
 
 

@@ -71,13 +71,15 @@ FORMS_ONCE = tuple(replace(each, one_seed=True) for each in STREAM_FORMS)
 
 def in_room(name: str, faults: Faults, others: tuple[Row, ...] = FILTERS, **options: Any) -> Study:
     """`room`, `room-memory` and these other rows, through a tracker."""
-    return Study(name, f"The error in the room, with {faults}.", (*others, *ROOM_FAMILY), tracker=faults, **options)
+    question = f"The error in the room on {options.get('scored_on', 'cmu-stream')}, with {faults}."
+    return Study(name, question, (*others, *ROOM_FAMILY), tracker=faults, **options)
 
 
 def risks(data: str | None, ending: str) -> tuple[Study, Study]:
     """Where learning from a stream may do harm: before it has learned, and when what it learned no longer holds."""
-    start = Study(f"room-start{ending}", "The first five seconds of each take.", ADAPTING, cut=first_seconds)
-    question, edges = "The two seconds after the person changes.", (BEFORE_CHANGE_SECONDS,)
+    name = data or "cmu-stream"
+    start = Study(f"room-start{ending}", f"The first five seconds of each take of {name}.", ADAPTING, cut=first_seconds)
+    question, edges = f"The two seconds after the person changes, on {name}.", (BEFORE_CHANGE_SECONDS,)
     change = Study(f"room-change{ending}", question, ADAPTING, edges=edges, cut=changing_person)
     return replace(start, seeds=SEEDS, scored_on=data), replace(change, scored_on=data)
 

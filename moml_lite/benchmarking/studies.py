@@ -120,6 +120,7 @@ STUDIES = {
                 maml("ltd-fc", "fc"),
                 maml("ltd-gc", "gc", "ltd-gc"),
                 maml("ltd-fast", "fast", "ltd-fast"),
+                maml("ltd-fast, eq. 7 as printed", "fast-printed", "ltd-fast", centred=False, initial_penalty=10.0),
             ),
         ),
         Study(

@@ -15,7 +15,7 @@ ORIGINAL = {  # how Mao et al. trained LTD: with no augmentation, and the weight
     "batch_size": 16, "lr": 5e-4, "decay": 0.96, "warmup_steps": 0, "weight_decay": 0.0, "pretrain": 0.0,
     "mirror": False, "speed": 0.0, "scale": 0.0, "posture": 0.0,
 }  # fmt: skip
-AS_PRINTED = {"second_order": False, "learn_start": False, "learn_rates": False, "inner_lr": 0.1}
+AS_PRINTED: dict[str, Any] = {"second_order": False, "learn_start": False, "learn_rates": False, "inner_lr": 0.1}
 LESSON_04 = ORIGINAL | {"steps": 1200, "lr": 0.025, "decay": None, "log_lr_factor": 3.0, "keep_last": True}
 BOLD = {"inner_steps": 3, "inner_lr": 0.5, "inner_loss": "mpjpe"}
 TIMID = {"inner_steps": 1, "inner_lr": 0.01, "inner_loss": "squared"}  # that of the shipped ltd-fc
@@ -59,7 +59,7 @@ TRIALS = (
         "trial",
         "MoML, meta-trained from the first step.",
         (
-            *moml_trial(papers=False, epochs=4),
+            *moml_trial(papers=False, epochs=3),
             on_trial("ltd-fc, Algorithm 1 as printed", "fc-printed", "ltd-fc", **AS_PRINTED),
             on_trial("ltd-fast, eq. 7 as printed", "fast-printed", "ltd-fast", centred=False, initial_penalty=10.0),
         ),

@@ -141,7 +141,7 @@ def as_it_stands(config: dict[str, Any]) -> dict[str, Any]:
     A switch that is newer than the run was at its default.
     """
     arguments = signature(KINDS[config["kind"]].__init__).parameters.values() if config["kind"] in KINDS else ()
-    merged = {item.name: item.default for item in arguments if isinstance(item.default, bool)}
+    merged: dict[str, Any] = {item.name: item.default for item in arguments if isinstance(item.default, bool)}
     merged |= {name: value for name, value in config.items() if name != CHANGED} | config.get(CHANGED, {})
     return {name: as_it_stands(value) if is_config(value) else value for name, value in merged.items()}
 

@@ -7,6 +7,7 @@ import moml_lite as ml
 from moml_lite.benchmarking import STUDIES, Sweep, Table
 from moml_lite.benchmarking.memory_controls import untrained_kernel
 from moml_lite.benchmarking.provenance import describe
+from moml_lite.benchmarking.room_studies import untrained_adapters, untrained_ridge
 from moml_lite.benchmarking.studies import SHIPPED
 from moml_lite.benchmarking.table import RESULTS
 from scripts import write_results
@@ -14,6 +15,7 @@ from scripts.result_claims import moml_claims, verdict, verdict_on_no_gain
 from scripts.result_tables import size
 
 STORED = [name for name in STUDIES if name != "chico"]
+RANDOM = (untrained_kernel, untrained_adapters, untrained_ridge)  # their random starts may round otherwise elsewhere
 REMEDY = "run `make results`"
 
 
@@ -40,16 +42,20 @@ def test_the_stored_results_are_the_studies():
 def test_a_stored_table_has_its_studys_rows_weights_and_settings(name):
     study, table, sweep = STUDIES[name], Table.shipped(name), Sweep()
     assert (table.data, table.split) == (study.scored_on or study.data, study.split) and table.hardware
+    spans = [label.rpartition(", ")[2] for label in table]
     for row in study.rows:
-        label = f"{row.label}, 0-5 s" if study.edges else row.label
+        span = f", {spans[0]}" if study.edges else ""
+        label = row.label + span
         facts = table.models[label]
-        assert table.controls.get(label, "").removesuffix(", 0-5 s") == (row.control or "")
+        assert table.controls.get(label, "").removesuffix(span) == (row.control or "")
         if row.job is None:
             continue
         assert len(table.seeds(label)) == (1 if row.one_seed else len(study.seeds)) and facts["recipe"]["seed"] == 0
         asked = sweep.settings_of(row.job)
-        assert all(facts["recipe"][key] == asked[key] for key in asked.keys() & facts["recipe"].keys()), REMEDY
-        if row.job in SHIPPED and row.wrap is not untrained_kernel:  # whose random start may round otherwise elsewhere
+        assert all(facts["recipe"][key] == asked[key] for key in asked.keys() & facts["recipe"].keys() - {"model"}), (
+            REMEDY
+        )
+        if row.job in SHIPPED and row.wrap not in RANDOM:
             assert facts["weights"] == describe(sweep.row_model(row, ml.dataset("cmu-stream"), 0))["weights"], REMEDY
 
 
@@ -106,10 +112,19 @@ def test_steps_are_those_of_the_weights_that_were_scored():
 
 
 def test_every_adapted_model_was_given_as_many_steps_as_its_control():
-    for name in ("test", "maml-ablation", "alien-ablation", "baselines"):
+    for name in ("test", "maml-ablation", "alien-ablation", "baselines", "trial", "trial-papers", "one-change"):
         table = Table.shipped(name)
         steps = {label: facts["recipe"].get("steps") for label, facts in table.models.items()}
-        assert all(steps[label] == steps[control] for label, control in table.controls.items() if "memory" not in label)
+        staged = ("memory", "room", "original")
+        alike = [pair for pair in table.controls.items() if not any(word in pair[0] for word in staged)]
+        assert alike and all(steps[label] == steps[control] for label, control in alike)
+
+
+def test_the_enlarged_control_has_the_parameters_and_steps_of_every_room_model():
+    table = Table.shipped("room-seeds")
+    for label in ("room-moml", "room-fast", "room-memory"):
+        assert table.models[label]["parameters"] <= table.models["room-enlarged"]["parameters"]
+        assert all(np.less_equal(table.steps(label), table.steps("room-enlarged")))
 
 
 def test_the_known_answers_of_both_protocols():

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from moml_lite.benchmarking.speed import __main__ as command
-from moml_lite.benchmarking.speed import long_stream, meta_step, report
+from moml_lite.benchmarking.speed import long_stream, meta_step, report, tracked
 from moml_lite.benchmarking.speed.timing import Row, agreement, beside_peers, compared, in_turns
 from moml_lite.resources import DATA
 from scripts.speed import EVERY_PART
@@ -56,6 +56,11 @@ def test_the_plain_loop_gives_our_meta_gradient(monkeypatch):
 def test_the_long_stream_holds_a_state_of_one_size():
     (state,) = [row for row in long_stream.measure(1, frames=20) if row.work.startswith("Its state")]
     assert state.ours == state.theirs > 0
+
+
+def test_a_tracked_stream_is_measured_at_both_ends():
+    frame, _, state, _ = tracked.at_both_ends("room-fast", frames=200, settling=100, timed=12)
+    assert frame.theirs == 1000 / 30 and state.ratio == pytest.approx(1, abs=0.05)
 
 
 def test_the_command_replaces_only_the_parts_measured_and_the_pages_table(monkeypatch, tmp_path):

@@ -25,6 +25,8 @@ MODELS = {
     "SiMLPe": lambda spec: models.SiMLPe(spec, 12, 1),
     "MotionAttention": lambda spec: models.MotionAttention(spec, 14, 4, 4, 1),
     "LongHistory": lambda spec: models.LongHistory(LTD(spec), 9),
+    "Enlarged": lambda spec: models.Enlarged(LTD(spec), 4),
+    "MirrorAverage": lambda spec: models.MirrorAverage(Frozen(LTD(spec))),
     "OneEuro": models.OneEuro,
     "Kalman": models.Kalman,
     "IgnoreLatency": lambda spec: ml.IgnoreLatency(Frozen(LTD(spec))),

@@ -116,7 +116,8 @@ def test_each_rung_of_the_ladder_learns_from_what_it_says():
     model = stirred(StreamMoML(BACKBONES["ltd"](), batch=64))
     history = History.of(last_state(model, walk(31)))
     newest = {}
-    for model.support in model.SUPPORTS:
+    for support in model.SUPPORTS:
+        model.support = support
         past, _, arrived = model.supports(history, step=0)
         newest[model.support] = sorted(set(arrived.tolist()))
     assert newest["window"] == newest["carried"] == [3] and newest["recent"] == [3, 4, 5]

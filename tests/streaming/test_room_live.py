@@ -12,6 +12,7 @@ from moml_lite.streaming.tracked_scores import LIMBS
 from tests.streaming.feeding import fed
 
 LEGS = [2, 3, 4, 6, 7, 8]
+FAMILY = ["room", "room-memory", "room-moml", "room-fast"]
 
 
 @pytest.fixture(scope="module")
@@ -31,7 +32,7 @@ def test_the_default_is_the_room_model_with_memory():
     assert ml.load().name == "room-memory"
 
 
-@pytest.mark.parametrize("name", ["room", "room-memory"])
+@pytest.mark.parametrize("name", FAMILY)
 def test_no_prediction_margin_or_calibration_depends_on_a_later_frame(name, shipped, walk):
     def along(poses):
         seen = ml.simulate_tracker(ml.Motion(poses, 30, ml.BODY), noise_mm=8, dropout=0.05, interval_ms=(17, 67))
@@ -50,7 +51,7 @@ def test_no_prediction_margin_or_calibration_depends_on_a_later_frame(name, ship
     assert np.abs(first[-1][1] - other[-1][1]).max() > 1
 
 
-@pytest.mark.parametrize("name", ["room", "room-memory"])
+@pytest.mark.parametrize("name", FAMILY)
 def test_evaluate_has_the_margins_of_a_live_stream(name, shipped, body):
     result, online = ml.evaluate(shipped(name), body[:75], latency=3), ml.OnlinePredictor(shipped(name))
     live = [fed(online, body.world[frame - 9 : frame + 1]).margin(latency=3) for frame in result.newest]
@@ -154,6 +155,28 @@ def test_a_room_state_is_restored_and_other_weights_of_its_name_learn_it_again(s
     np.testing.assert_allclose(returning(later, "old"), returning(later, "new"), atol=0.1)
 
 
+@pytest.mark.parametrize("name", ["room-moml", "room-fast"])
+@pytest.mark.parametrize("frames", [12, 70, 75])  # before any support, in the middle of its steps, and after them
+def test_a_stream_form_goes_on_from_a_saved_state_as_from_a_break(name, frames, shipped, body, tmp_path):
+    kept, restored = fed(shipped(name), body.world[:frames]), ml.OnlinePredictor(shipped(name))
+    kept.save(tmp_path / "person")
+    restored.restore(tmp_path / "person")
+    kept._stream.resume(kept._stream.state)
+    ours, theirs, new = (fed(each, body.world[80:115]).predict() for each in (restored, kept, shipped(name)))
+    np.testing.assert_allclose(ours, theirs, atol=0.01)
+    assert (np.abs(ours - new).max() > 0.5) == (frames > 20)
+
+
+def test_a_table_with_a_model_of_shorter_reach_keeps_its_row_for_holding_still(body, tmp_path):
+    table = ml.benchmark(["ltd", "room"], ml.Dataset.from_bodies(test=[body]), tracker=Faults())
+    assert table.cells()[-1] == [
+        "holding still",
+        *(f"{table['room'].beside['hold'].mpjpe(ms):.1f}" for ms in (200, 400, 1000)),
+    ]
+    table.save(tmp_path / "table.csv")
+    assert "nan" not in (tmp_path / "table.csv").read_text(encoding="utf-8-sig")
+
+
 def test_a_state_passes_between_a_room_model_and_a_wrapper_of_it(shipped, body, tmp_path):
     models = [shipped("room"), ml.IgnoreLatency(shipped("room"))]
     for saving, restoring in (models, models[::-1]):
@@ -193,7 +216,7 @@ def test_the_protocol_on_a_body_that_glides(shipped, body):
     assert noisy["true sliding"].mpjpe(400) == 0 < noisy["sliding"].mpjpe(400) and noisy["coverage"].mpjpe(400) > 80
 
 
-@pytest.mark.parametrize("name", ["room", "room-memory", "kalman"])
+@pytest.mark.parametrize("name", [*FAMILY, "kalman"])
 @pytest.mark.parametrize("faults", [Faults(noise_mm=10), Faults(interval_ms=(17, 67))], ids=str)
 def test_the_protocols_shortcut_equals_an_online_predictor(name, faults, shipped, monkeypatch):
     motion = ml.sample("01_01")[1:420]  # a rig whose joints are moved, and moved back

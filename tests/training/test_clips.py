@@ -39,3 +39,13 @@ def test_another_posture_or_size_is_constant_through_a_clip_and_keeps_the_root()
     clips = sampled(posture=20.0, scale=0.1)
     assert not clips[:, :, 0].any() and np.ptp(clips[:, :, 1], axis=1).max() == 0
     assert clips[:, 0, 1, 1].std() == pytest.approx(20, rel=0.15)
+
+
+def test_a_repeating_clip_goes_smoothly_to_and_fro_within_its_take():
+    line = np.zeros((400, 17, 3))
+    line[:, 1:, 2] = np.arange(400)[:, None]  # a pose tells its frame
+    data = ml.Dataset.from_bodies([ml.Body(line, 25, ml.BODY)])
+    clips = Clips(data, Recipe(mirror=False, repeat=1.0), 300, 300, torch.device("cpu"))
+    steps = clips.sample(20, torch.Generator().manual_seed(0))[:, :, 1, 2].diff()
+    turns = (steps[:, 1:] * steps[:, :-1] < 0).sum(1)
+    assert steps.abs().max() < 1.01 and steps.diff().abs().max() < 0.2 and 4 <= turns.min() <= turns.max() <= 12

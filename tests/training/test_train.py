@@ -196,3 +196,16 @@ def test_a_base_from_other_data_of_the_same_name_is_fine_tuned(version, train, d
 
 def test_the_shipped_base_is_known_to_be_finished_on_its_dataset(data_root):
     assert trainer.finished_on(ml.load("ltd"), ml.dataset("cmu-stream"))
+
+
+def test_keep_last_returns_the_last_weights_even_if_the_first_were_better(data):
+    chosen, last = (
+        ml.train("ltd", data, steps=3, pretrain=0.0, lr=50.0, keep_last=keep, **QUIET) for keep in (False, True)
+    )
+    assert (chosen.recipe["selected_step"], last.recipe["selected_step"]) == (0, 3)
+
+
+def test_a_fixed_backbone_keeps_its_weights(data):
+    given = ml.models.Enlarged(OwnBackbone(), 4)
+    model = ml.train(given, data, steps=2, fixed_backbone=True, keep_last=True, **QUIET)
+    assert same_weights(model.backbone, given.backbone) and not same_weights(model.adapters, given.adapters)

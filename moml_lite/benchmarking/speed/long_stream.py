@@ -9,7 +9,7 @@ from torch import Tensor
 
 import moml_lite as ml
 from moml_lite.benchmarking.speed.live import FORWARD, forward_pass, frame_by_frame
-from moml_lite.benchmarking.speed.timing import Row, agreement, compared, in_turns
+from moml_lite.benchmarking.speed.timing import Row, agreement, compared, cost, in_turns
 
 FRAMES = 90_000
 BLOCKS = 10
@@ -46,9 +46,6 @@ def measure(rounds: int, frames: int = FRAMES) -> list[Row]:
             state[block] = sum(cast(Tensor, tensor).nbytes for tensor in online.state.values()) / 1e6
             process[block] = process_megabytes()
     per_frame, forwards = 1000 * work.mean(1), forwards / len(range(0, work.shape[1], FORWARD_EVERY))
-
-    def cost(label: str, peer: str, ours: float, theirs: float, unit: str = "ms") -> Row:
-        return Row(label, peer, ours, theirs, ours / theirs, None, False, unit)
 
     label, note = f"`ltd-memory`, capacity {capacity}: observe and predict", f"{note}, beside `evaluate`"
     last, first = f"in the last {work.shape[1]:,} of {frames:,} frames", f"the first {work.shape[1]:,}"

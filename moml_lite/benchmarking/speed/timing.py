@@ -47,6 +47,11 @@ def compared(work: str, peer: str, ours: ArrayLike, theirs: ArrayLike, *, faster
     return Row(work, peer, next(medians), next(medians), ratio, (low, high), faster, note=note)
 
 
+def cost(work: str, peer: str, ours: float, theirs: float, unit: str = "ms") -> Row:
+    """One measurement, as a share of another."""
+    return Row(work, peer, ours, theirs, ours / theirs, None, False, unit)
+
+
 def agreement(ours: ArrayLike, theirs: ArrayLike, tolerance: float = 1e-4) -> str:
     """Refuse to time two sides that differ by more than this share of the largest value."""
     ours, theirs = np.asarray(ours, dtype=float), np.asarray(theirs, dtype=float)

@@ -10,7 +10,7 @@ from moml_lite.models.moml import make_adapters
 class Enlarged(Forecaster):
     """A backbone with an FC adapter after each block, trained like any other layer and then frozen."""
 
-    def __init__(self, backbone: Backbone, adapter_width: int = 200) -> None:
+    def __init__(self, backbone: Backbone, adapter_width: int = 310) -> None:
         super().__init__(backbone.spec)
         self.backbone, self.adapters = backbone, make_adapters(backbone, "fc", adapter_width)
 

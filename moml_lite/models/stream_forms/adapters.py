@@ -53,8 +53,7 @@ class StreamMoML(StreamForm, MoML):
         second_order: bool = False,
         take_frames: int = 300,
     ) -> None:
-        settings = {"inner_steps": inner_steps, "inner_lr": inner_lr, "inner_loss": inner_loss}
-        super().__init__(backbone, adapter, adapter_width, second_order=second_order, **settings)
+        super().__init__(backbone, adapter, adapter_width, "adapters", inner_steps, inner_lr, inner_loss, second_order)
         least = self.spec.past_frames + 2 * self.spec.future_frames
         if not (0 <= averaging < 1 and batch >= 1 and capacity >= least):
             raise ValueError(f"averaging is from 0 to below 1, batch is 1 or more, and capacity {least} or more.")
