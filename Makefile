@@ -3,33 +3,31 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALLED := $(VENV)/.installed
-WITH_SITE := $(VENV)/.installed-site
-LAB_OFFLINE := --LabApp.news_url=None --LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate \
-	--LabApp.extension_manager=readonly
+WITH_EXTRAS := $(VENV)/.installed-extras
 
 .PHONY: lab setup run site test lint browser notebooks checkpoints results picture check-wheel pins speed
 
 lab: $(INSTALLED)
-	$(BIN)/jupyter lab notebooks/00_tour.ipynb --allow-root $(LAB_OFFLINE) $(LAB_ARGS)
+	$(BIN)/python -m scripts.lab --venv "$(VENV)" $(LAB_ARGS)
 
 setup: $(INSTALLED)
 
 $(INSTALLED): pyproject.toml constraints.txt
-	scripts/install.sh "$(PYTHON)" "$(VENV)" --editable ".[dev]"
+	"$(PYTHON)" scripts/install.py "$(VENV)" --editable ".[dev]"
 	touch $@
 
 run: $(INSTALLED)
 	$(BIN)/moml-lite run $(LESSONS)
 
-$(WITH_SITE): $(INSTALLED)
-	scripts/install.sh "$(PYTHON)" "$(VENV)" --editable ".[dev,site]"
+$(WITH_EXTRAS): $(INSTALLED)
+	"$(PYTHON)" scripts/install.py "$(VENV)" --editable ".[dev,grading,site]"
 	touch $@
 
-site: $(WITH_SITE)
+site: $(WITH_EXTRAS)
 	$(BIN)/python -m scripts.site $(LESSONS)
 
 # One process per core, a whole file or lesson each; then the browser tests, two at a time.
-test: browser $(WITH_SITE)
+test: browser $(WITH_EXTRAS)
 	OMP_NUM_THREADS=1 $(BIN)/pytest -m "not browser" -n auto --maxprocesses 4 --dist loadfile --durations 10
 	OMP_NUM_THREADS=1 $(BIN)/pytest -m browser -n 2 --maxschedchunk 1 --durations 10
 

@@ -23,9 +23,11 @@ dependencies:
   - pillow>=10.3
   - plotly>=6.0
   - pooch>=1.8
+  - pygments>=2.17
   - safetensors>=0.4.3
   - tqdm>=4.66
   - traitlets>=5.14
   - pip
   - pip:
+      - ziamath>=0.12
       - .

@@ -14,7 +14,7 @@ from packaging.utils import canonicalize_name
 ROOT = Path(__file__).parents[1]
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
 EXTRAS = PROJECT["optional-dependencies"]
-NEEDED = [Requirement(line) for line in PROJECT["dependencies"] + EXTRAS["dev"] + EXTRAS["site"]]
+NEEDED = [Requirement(line) for line in PROJECT["dependencies"] + EXTRAS["dev"] + EXTRAS["grading"] + EXTRAS["site"]]
 LINES = [line.split("==") for line in (ROOT / "constraints.txt").read_text().splitlines() if line[0] != "#"]
 PINS = {canonicalize_name(name): version for name, version in LINES}
 
@@ -43,6 +43,7 @@ def test_so_are_their_dependencies_so_that_no_new_release_changes_the_set_up():
 
 def test_conda_installs_every_dependency_itself():
     listed = yaml.safe_load((ROOT / "environment.yml").read_text())["dependencies"]
+    font = listed[-1]["pip"][0]  # conda-forge lacks it
     conda = {entry.replace("matplotlib-base", "matplotlib") for entry in listed if isinstance(entry, str)}
-    assert [needed for needed in PROJECT["dependencies"] if needed not in conda] == ["torch>=2.6"]
+    assert [needed for needed in PROJECT["dependencies"] if needed not in conda] == ["torch>=2.6", font]
     assert "pytorch-cpu=2.13" in conda

@@ -12,13 +12,13 @@ from typing import NoReturn
 from moml_lite.cli.output import complain
 from moml_lite.terminal import printable
 
-COMMANDS = ("lessons", "run", "predict", "train", "benchmark")
+COMMANDS = ("lessons", "run", "kit", "predict", "train", "benchmark")
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one subcommand. Input that cannot be used prints one message and gives exit status 1."""
     arguments = _parser().parse_args(argv)
-    options = () if arguments.command == "run" else vars(arguments)  # `run` quotes Python code
+    options = () if arguments.command in ("run", "kit") else vars(arguments)  # these quote Python code
     with warnings.catch_warnings():
         warnings.showwarning = lambda message, *_, **__: complain(f"warning: {message}", options)
         try:

@@ -12,8 +12,14 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("lessons", nargs="*", metavar="LESSON", help="00, 00_tour or a notebook's path (default: all lessons)")
     add("--out", type=Path, default=Path("build"), metavar="FOLDER", help="default: build")
-    add("--timeout", type=int, default=300, metavar="SECONDS", help="the limit for each cell (default: 300)")
+    add_timeout(parser)
     add("--overwrite", action="store_true", help="replace results even if they were edited")
+
+
+def add_timeout(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--timeout", type=int, default=300, metavar="SECONDS", help="the limit for each cell (default: 300)"
+    )
 
 
 def main(arguments: argparse.Namespace) -> None:

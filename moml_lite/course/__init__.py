@@ -1,1 +1,1 @@
-"""The lessons as files: copies for students, running them, and their web pages."""
+"""The lessons as files: copies for students, running them, their web pages and slides, and the assignments."""

@@ -49,7 +49,7 @@ class RunFiles:
         notebook.metadata[_KEY] = self._digest_of(nbformat.reads(nbformat.writes(notebook), as_version=4))
         with atomic_path(self.page, overwrite=True) as html, atomic_path(self.notebook, overwrite=True) as ipynb:
             nbformat.write(notebook, ipynb)
-            html.write_bytes(self._signed(page.encode()))
+            html.write_bytes(signed(self.lesson, page.encode()))
 
     def _notebook_untouched(self) -> bool:
         try:
@@ -59,29 +59,42 @@ class RunFiles:
         return bool(notebook.metadata.get(_KEY) == self._digest_of(notebook))
 
     def _page_untouched(self) -> bool:
-        page = self.page.read_bytes()
-        return page == self._signed(page.rpartition(_MARK)[0])
-
-    def _signed(self, page: bytes) -> bytes:
-        return page + _MARK + f"{self._digest(page)} -->\n".encode()
+        return is_untouched(self.lesson, self.page)
 
     def _digest_of(self, notebook: NotebookNode) -> str:
         metadata = {key: value for key, value in notebook.metadata.items() if key != _KEY}
-        return self._digest(json.dumps([notebook.cells, metadata], sort_keys=True).encode())
+        return _digest(self.lesson, json.dumps([notebook.cells, metadata], sort_keys=True).encode())
 
-    def _digest(self, content: bytes) -> str:
-        """It covers where the lesson is, so that another notebook of the same name is told apart."""
-        origin = "" if self.lesson.parent == NOTEBOOKS else self.lesson.resolve().parent
-        return hashlib.sha256(os.fsencode(origin) + content).hexdigest()
+
+def signed(lesson: Path, page: bytes) -> bytes:
+    """A page that was made from `lesson`, with its digest at the end."""
+    return page + _MARK + f"{_digest(lesson, page)} -->\n".encode()
+
+
+def is_untouched(lesson: Path, page: Path) -> bool:
+    """Whether this file is still what `signed` gave for `lesson`."""
+    content = page.read_bytes()
+    return content == signed(lesson, content.rpartition(_MARK)[0])
+
+
+def _digest(lesson: Path, content: bytes) -> str:
+    """It covers where the lesson is, so that another notebook of the same name is told apart."""
+    origin = "" if lesson.parent == NOTEBOOKS else lesson.resolve().parent
+    return hashlib.sha256(os.fsencode(origin) + content).hexdigest()
 
 
 def check_all(lessons: Sequence[Path], folder: Path, overwrite: bool) -> None:
     """Refuse, before the first lesson runs, whatever would stop the last one from being written."""
+    check_names(lessons)
+    for lesson in lessons:
+        RunFiles(lesson, folder, overwrite).check()
+
+
+def check_names(lessons: Sequence[Path]) -> None:
     named: dict[str, Path] = {}
     for lesson in lessons:
         if (other := named.setdefault(lesson.stem.casefold(), lesson)) != lesson:
-            raise ValueError(f"{other} and {lesson} would be saved under one name. Run each with its own --out.")
-        RunFiles(lesson, folder, overwrite).check()
+            raise ValueError(f"{other} and {lesson} would be saved under one name. Give each a folder of its own.")
 
 
 def read_notebook(path: Path) -> NotebookNode:

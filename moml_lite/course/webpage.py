@@ -1,7 +1,9 @@
 """An executed notebook as one HTML file that needs no kernel and no network."""
 
+import base64
 import copy
 import re
+from importlib.resources import files
 from typing import Any
 
 import plotly.io
@@ -28,14 +30,26 @@ _TEMPLATE = """
 
 
 def mathml(latex: str, display: str = "inline") -> str:
-    r"""An equation as MathML. latex2mathml by itself does not know \arg, and leaves the bracket of \big\langle raw."""
+    r"""An equation as MathML.
+
+    latex2mathml by itself does not know \arg, leaves the bracket of \big\langle raw, and lets a plain \lVert or
+    \langle grow to the height of the whole line.
+    """
 
     def bracket(match: re.Match[str]) -> str:
         code = convert_symbol(match[0])
         return f"&#x{code};" if code else match[0]
 
     converted = convert(re.sub(r"\\arg(?![a-zA-Z])", r"\\operatorname{arg}", latex), display=display)
+    converted = re.sub(r"<mo>(?=&#x0(2016|27E8|27E9);)", '<mo stretchy="false">', converted)
     return re.sub(r"(?<=>)\\[a-zA-Z]+(?=</mo>)", bracket, converted)
+
+
+def math_font() -> str:
+    """CSS that brings STIX Two Math with it. Without such a font, no bracket or brace of MathML stretches."""
+    font = base64.b64encode((files("ziamath.fonts") / "STIXTwoMath-Regular.ttf").read_bytes()).decode()
+    face = f'@font-face {{ font-family: "Shipped Math"; src: url(data:font/ttf;base64,{font}) }}'
+    return face + ' math { font-family: "Shipped Math", math }'
 
 
 class _Renderer(IPythonRenderer):
@@ -54,11 +68,15 @@ class _Renderer(IPythonRenderer):
         return super().link(text, re.sub(r"^([\w-]+)\.ipynb", r"\1.html", url), title)
 
 
+def markdown_html(source: str, attachments: dict[str, Any]) -> str:
+    renderer = _Renderer(escape=False, attachments=attachments)
+    return str(MarkdownWithMath(renderer=renderer).render(source))
+
+
 class _Exporter(HTMLExporter):
     @pass_context
     def markdown2html(self, context: Any, source: str) -> str:
-        renderer = _Renderer(escape=False, attachments=context.get("cell", {}).get("attachments", {}))
-        return str(MarkdownWithMath(renderer=renderer).render(source))
+        return markdown_html(source, context.get("cell", {}).get("attachments", {}))
 
 
 def to_html(notebook: NotebookNode, title: str) -> str:
@@ -66,12 +84,12 @@ def to_html(notebook: NotebookNode, title: str) -> str:
     notebook = copy.deepcopy(notebook)
     outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
     for index, output in enumerate(output for output in outputs if PLOTLY in output.get("data", {})):
-        output.data = {"text/html": _plotly_html(output.data[PLOTLY], with_library=index == 0)}
+        output.data = {"text/html": plotly_html(output.data[PLOTLY], with_library=index == 0)}
     page, _ = _Exporter(raw_template=_TEMPLATE).from_notebook_node(notebook, {"metadata": {"name": title}})
     return page
 
 
-def _plotly_html(figure: dict[str, Any], with_library: bool) -> str:
+def plotly_html(figure: dict[str, Any], with_library: bool) -> str:
     """A <div> that draws a Plotly output; a page needs the library only in its first."""
     return plotly.io.to_html(
         {"data": figure["data"], "layout": figure.get("layout", {}), "frames": figure.get("frames", [])},

@@ -1,0 +1,120 @@
+"""What a deck shows of an executed lesson, as pieces of HTML that each fit on a slide."""
+
+import ast
+import base64
+import re
+from collections.abc import Iterator
+from html import escape
+from itertools import groupby
+
+from IPython.core.inputtransformer2 import TransformerManager
+from nbconvert.filters import strip_ansi
+from nbformat import NotebookNode
+from pygments import highlight
+from pygments.formatters import HtmlFormatter
+from pygments.lexers import PythonLexer
+
+from moml_lite.course.frozen_widgets import PLOTLY
+from moml_lite.course.webpage import markdown_html, plotly_html
+from moml_lite.viz.outputs import iframe_tag
+
+LINES = 24  # of code on one slide
+_DRAWING = {"viz", "plt", "show"}
+_RUN_ALL = re.compile(r"(?<=[.?!])\s[^.?!]*\bRun All\b[^.?!]*\.")  # a sentence that only a notebook's reader can obey
+
+
+def blocks(notebook: NotebookNode) -> Iterator[str]:
+    """All the prose and results, the code that teaches, and the exercises without their solutions."""
+    begun = False  # the code before the first section only sets up
+    for cell in notebook.cells:
+        tags = cell.metadata.get("tags", [])
+        if "solution" in tags or cell.metadata.get("slideshow", {}).get("slide_type") == "skip":
+            continue
+        if cell.cell_type == "markdown":
+            begun = begun or bool(re.search(r"^## ", cell.source, re.MULTILINE))
+            yield markdown_html(_RUN_ALL.sub("", cell.source), cell.get("attachments", {}))
+        elif cell.cell_type == "code" and "exercise" in tags:
+            yield from _listing(cell.source)
+        elif cell.cell_type == "code":
+            hidden = cell.metadata.get("jupyter", {}).get("source_hidden")
+            results = list(_results(cell.outputs))
+            if begun and not hidden:
+                drawn = any(result.startswith("<figure>") for result in results)
+                yield from _listing(_teaching_part(cell.source, drawn) if results else cell.source)
+            if results and not hidden:
+                code = "\n".join(_highlighted(cell.source))
+                yield f'<template class="source"><pre class="code">{code}</pre></template>'
+            yield from results
+
+
+def _teaching_part(source: str, drawn: bool) -> str:
+    """The code less what imports, checks, prints or draws. Of a cell that has `drawn`, only its definitions."""
+    source = source.lstrip("\n")
+    lines, kept, start = source.split("\n"), [], 0
+    for statement in ast.parse(TransformerManager().transform_cell(source)).body:
+        names = {getattr(node, "id", getattr(node, "attr", "")) for node in ast.walk(statement)}
+        defines = isinstance(statement, ast.FunctionDef | ast.ClassDef)
+        computes = not (drawn or "print" in names or isinstance(statement, ast.Import | ast.ImportFrom | ast.Assert))
+        end = statement.end_lineno or statement.lineno
+        if (defines or computes) and not names & _DRAWING:
+            kept += lines[start:end]
+        start = end
+    return "\n".join(kept)
+
+
+def _results(outputs: list[NotebookNode]) -> Iterator[str]:
+    for printed, run in groupby(outputs, lambda output: output.output_type == "stream"):
+        if printed:
+            yield from _printed("".join(output.text for output in run if output.name == "stdout"))
+        else:
+            for output in run:
+                yield from _result(output)
+
+
+def _result(output: NotebookNode) -> Iterator[str]:
+    if output.output_type == "error":
+        yield from _printed(f"{output.ename}: {output.evalue}")
+        return
+    data = output.data
+    if PLOTLY in data:
+        yield f"<figure>{iframe_tag(plotly_html(data[PLOTLY], with_library=True), 'A chart', 470)}</figure>"
+    elif "text/html" in data:
+        yield f"<figure>{data['text/html']}</figure>"
+    elif kind := next((kind for kind in ("image/svg+xml", "image/png", "image/jpeg") if kind in data), None):
+        encoded = base64.b64encode(data[kind].encode()).decode() if "svg" in kind else data[kind]
+        alt = output.metadata.get(kind, {}).get("alt", data.get("text/plain", ""))
+        yield f'<figure><img src="data:{kind};base64,{encoded}" alt="{escape(alt)}"></figure>'
+    elif text := data.get("text/markdown", data.get("text/latex")):
+        prose, _, code = text.partition("````python\n")  # from viz.source
+        yield f'<div class="caption">{markdown_html(prose, {})}</div>' if code else markdown_html(prose, {})
+        yield from _listing(code.rstrip("`"))
+    else:
+        yield from _printed(data.get("text/plain", ""))
+
+
+def _listing(code: str) -> Iterator[str]:
+    code = code.strip("\n")
+    return _in_pieces("code", code.split("\n"), _highlighted(code))
+
+
+def _printed(text: str) -> Iterator[str]:
+    lines = [line.rpartition("\r")[2] for line in re.split(r"\r?\n", strip_ansi(text).strip("\r\n"))]
+    return _in_pieces("printed", lines, [escape(line) for line in lines])
+
+
+def _highlighted(code: str) -> list[str]:
+    return highlight(code, PythonLexer(), HtmlFormatter(nowrap=True)).split("\n")
+
+
+def _in_pieces(kind: str, lines: list[str], marked_up: list[str]) -> Iterator[str]:
+    """At most LINES at a time. A cut goes before the least indented line that follows an empty one, if there is any."""
+
+    def merit(cut: int) -> tuple[bool, int, int]:
+        return bool(lines[cut] and not lines[cut - 1]), len(lines[cut].lstrip()) - len(lines[cut]), cut
+
+    columns, start = max(map(len, lines)), 0
+    while any(lines[start:]):
+        end = len(lines) if len(lines) - start <= LINES else max(range(start + 4, start + LINES + 1), key=merit)
+        piece = "\n".join(marked_up[start:end]).strip("\n")
+        yield f'<pre class="{kind}" style="--columns: {columns}">{piece}</pre>'
+        start = end

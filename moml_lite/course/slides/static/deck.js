@@ -1,0 +1,153 @@
+// Fills slides with the lesson's blocks, by measuring them, and moves between the slides.
+
+const root = document.documentElement;
+const [main, dialog] = ["main", "dialog"].map((tag) => document.querySelector(tag));
+const byId = (id) => document.getElementById(id);
+const slides = [];
+const sources = new Map(); // a result, and the code that made it
+let current = 0;
+
+function addSlide(heading) {
+  const section = document.createElement("section");
+  section.innerHTML = '<h2><span></span></h2><div class="room"><div class="content"></div></div>';
+  const [title, room, content] = ["span", ".room", ".content"].map((part) => section.querySelector(part));
+  title.innerHTML = heading;
+  main.append(section);
+  title.style.scale = Math.min(1, room.offsetWidth / title.offsetWidth);
+  slides.push({ section, room, content });
+  return slides.at(-1);
+}
+
+const fullness = ({ room, content }) => content.offsetHeight / room.offsetHeight;
+
+/** A slide may shrink a little to keep a picture with the words about it. */
+const limit = (before, block) => (block.matches("figure") || (before.matches("figure") && block.matches("p")) ? 1.22 : 1);
+
+/** Whether `block` would be left hanging at the foot of a slide, without the one after it. */
+const leadsInto = (block, next) =>
+  block.matches(".caption") ||
+  (block.matches(".printed") && next.matches("figure") && block.offsetHeight < 100) ||
+  (block.matches("p") && (block.textContent.trim().endsWith(":") || next.matches("math")));
+
+function paginate() {
+  let heading = document.querySelector("title").innerHTML;
+  let slide = null;
+  for (const block of [...byId("blocks").children]) {
+    if (block.matches("template.source")) {
+      sources.set(block.nextElementSibling, block.innerHTML);
+      continue;
+    }
+    if (block.matches("h1, h2, h3")) {
+      block.querySelector(".anchor-link")?.remove();
+      heading = block.innerHTML;
+      slide = null;
+      byId("contents").add(new Option(block.textContent, slides.length));
+      if (!block.matches("h1")) continue;
+      document.title = block.textContent;
+    }
+    slide ??= addSlide(heading);
+    if (block.matches("h1")) slide.section.classList.add("opening");
+    const question = block.matches("p") && /Guess\sfirst/.test(block.textContent);
+    block.classList.toggle("question", question);
+
+    const before = slide.content.lastElementChild;
+    slide.content.append(block);
+    const afterOpening = slide.section.matches(".opening") && !block.matches("h1, p");
+    if (before && (afterOpening || fullness(slide) > limit(before, block))) {
+      const together = leadsInto(before, block) && !afterOpening;
+      if (!together || before.previousElementSibling) {
+        slide = addSlide(heading);
+        slide.content.append(...(together ? [before, block] : [block]));
+      }
+    }
+    if (question) slide = null; // so that the class can vote before it sees the answer
+  }
+  if (!slides.length) addSlide(heading);
+}
+
+/** Let pictures grow into the room that is left, and shrink what is still too large, so that nothing is cut off. */
+function fit(slide) {
+  const { room, content } = slide;
+  for (let tenths = 16; tenths >= 10; tenths--) {
+    content.style.setProperty("--grow", tenths / 10);
+    if (fullness(slide) <= 1) break;
+  }
+  const width = Math.max(content.offsetWidth, ...[...content.children].map((block) => block.scrollWidth));
+  content.style.scale = Math.min(1, 1 / fullness(slide), room.offsetWidth / width);
+}
+
+const sourcesOf = ({ content }) => [...content.children].flatMap((block) => sources.get(block) ?? []);
+
+function show(index) {
+  const { section } = slides[current];
+  for (const frame of section.querySelectorAll("iframe")) frame.contentDocument?.querySelector(".moml-playing")?.click();
+  section.classList.remove("current");
+  current = Math.max(0, Math.min(slides.length - 1, index));
+  slides[current].section.classList.add("current");
+  byId("place").value = `${current + 1} / ${slides.length}`;
+  byId("contents").selectedIndex = [...byId("contents").options].findLastIndex(({ value }) => value <= current);
+  byId("code").hidden = !sourcesOf(slides[current]).length;
+  byId("stage").focus();
+  history.replaceState(null, "", `#${current + 1}`);
+}
+
+function popUp(html) {
+  dialog.lastElementChild.innerHTML = html;
+  if (html) dialog.showModal();
+}
+
+const actions = {
+  on: () => show(current + 1),
+  back: () => show(current - 1),
+  code: () => popUp(sourcesOf(slides[current]).join("<br>")),
+  theme: () => (root.dataset.theme = root.dataset.theme === "light" ? "dark" : "light"),
+  full: () => (document.fullscreenElement ? document.exitFullscreen() : root.requestFullscreen()),
+};
+const KEYS = {
+  ArrowRight: actions.on, ArrowDown: actions.on, PageDown: actions.on, " ": actions.on,
+  ArrowLeft: actions.back, ArrowUp: actions.back, PageUp: actions.back,
+  Home: () => show(0), End: () => show(Infinity), c: actions.code, t: actions.theme, f: actions.full,
+};
+
+/** A viewer that has the focus keeps the keys that it uses. Page Up and Page Down, which a clicker sends, always work. */
+function onKey(event) {
+  const action = KEYS[event.key.length === 1 ? event.key.toLowerCase() : event.key];
+  const native = event.target.matches(event.key === " " ? "select, input, button, summary" : "select, input");
+  if (!action || dialog.open || event.ctrlKey || event.metaKey || event.altKey) return;
+  if (native && !event.key.startsWith("Page")) return;
+  event.preventDefault();
+  action();
+}
+
+function resize() {
+  const scale = Math.min(innerWidth / 1280, innerHeight / 720);
+  root.style.setProperty("--scale", scale);
+  // A canvas cannot tell that the stage is enlarged, and would be blurred.
+  for (const frame of main.querySelectorAll("iframe[srcdoc]")) frame.contentWindow.devicePixelRatio = devicePixelRatio * Math.max(1, scale);
+}
+
+const followAddress = () => show((parseInt(location.hash.slice(1)) || 1) - 1);
+
+await Promise.allSettled([document.fonts.load('1em "Shipped Math"'), ...[...document.images].map((image) => image.decode())]);
+paginate();
+const sizes = new ResizeObserver(() => requestAnimationFrame(() => slides.forEach(fit))); // a viewer sets its own height
+for (const frame of main.querySelectorAll("iframe[data-srcdoc]")) {
+  frame.addEventListener("load", () => (frame.contentWindow.addEventListener("keydown", onKey), resize()));
+  frame.srcdoc = frame.dataset.srcdoc;
+  delete frame.dataset.srcdoc;
+  sizes.observe(frame);
+}
+for (const summary of main.querySelectorAll("summary")) {
+  summary.addEventListener("click", (event) => {
+    event.preventDefault(); // unfolded in place, it would run off the slide
+    popUp(summary.parentElement.innerHTML.replace(summary.outerHTML, ""));
+  });
+}
+for (const [id, action] of Object.entries(actions)) byId(id).addEventListener("click", () => (byId("stage").focus(), action()));
+byId("contents").addEventListener("change", (event) => show(Number(event.target.value)));
+addEventListener("keydown", onKey);
+addEventListener("resize", resize);
+addEventListener("hashchange", followAddress);
+slides.forEach(fit);
+resize();
+followAddress();
