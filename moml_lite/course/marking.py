@@ -4,12 +4,15 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stderr
 from types import FrameType
+from typing import TYPE_CHECKING
 
 import numpy as np
-import torch
 from numpy.random import default_rng
 
 from moml_lite.exercises.checking import NotYet, expect, expect_close
+
+if TYPE_CHECKING:
+    import torch
 
 __all__ = ["expect", "expect_close", "on_fresh_inputs", "random_tensor"]
 
@@ -37,8 +40,10 @@ def on_fresh_inputs(test: Callable[[np.random.Generator], None]) -> None:
     print("Passed.")
 
 
-def random_tensor(rng: np.random.Generator, *shape: int) -> torch.Tensor:
+def random_tensor(rng: np.random.Generator, *shape: int) -> "torch.Tensor":
     """Standard normal numbers, in float32 as a student's own tensors are."""
+    import torch  # the first assignment does without it
+
     return torch.from_numpy(rng.standard_normal(shape, dtype=np.float32))
 
 

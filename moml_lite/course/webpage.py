@@ -3,7 +3,7 @@
 import base64
 import copy
 import re
-from importlib.resources import files
+from importlib.metadata import distribution
 from typing import Any
 
 import plotly.io
@@ -47,9 +47,14 @@ def mathml(latex: str, display: str = "inline") -> str:
 
 def math_font() -> str:
     """CSS that brings STIX Two Math with it. Without such a font, no bracket or brace of MathML stretches."""
-    font = base64.b64encode((files("ziamath.fonts") / "STIXTwoMath-Regular.ttf").read_bytes()).decode()
-    face = f'@font-face {{ font-family: "Shipped Math"; src: url(data:font/ttf;base64,{font}) }}'
-    return face + ' math { font-family: "Shipped Math", math }'
+    file = distribution("ziamath").locate_file("ziamath/fonts/STIXTwoMath-Regular.ttf")
+    font = base64.b64encode(file.read_bytes()).decode()
+    return f"""
+@font-face {{ font-family: "Shipped Math"; src: url(data:font/ttf;base64,{font}) }}
+math {{ font-family: "Shipped Math", math }}
+/* Chromium paints a stretched brace only near its unstretched box. A clear shadow widens that. */
+:is(munder, mover) > mo {{ box-shadow: 0 0 0 40em #0000 }}
+"""
 
 
 class _Renderer(IPythonRenderer):

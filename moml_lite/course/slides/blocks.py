@@ -53,13 +53,21 @@ def _teaching_part(source: str, drawn: bool) -> str:
     lines, kept, start = source.split("\n"), [], 0
     for statement in ast.parse(TransformerManager().transform_cell(source)).body:
         names = {getattr(node, "id", getattr(node, "attr", "")) for node in ast.walk(statement)}
-        defines = isinstance(statement, ast.FunctionDef | ast.ClassDef)
-        computes = not (drawn or "print" in names or isinstance(statement, ast.Import | ast.ImportFrom | ast.Assert))
+        wanted = isinstance(statement, ast.FunctionDef | ast.ClassDef) if drawn else _computes(statement)
         end = statement.end_lineno or statement.lineno
-        if (defines or computes) and not names & _DRAWING:
+        if wanted and not names & _DRAWING:
             kept += lines[start:end]
         start = end
     return "\n".join(kept)
+
+
+def _computes(statement: ast.stmt) -> bool:
+    match statement:
+        case ast.For(body=body):
+            return any(map(_computes, body))
+        case ast.Import() | ast.ImportFrom() | ast.Assert() | ast.Expr(value=ast.Call(func=ast.Name(id="print"))):
+            return False
+    return True
 
 
 def _results(outputs: list[NotebookNode]) -> Iterator[str]:

@@ -23,11 +23,13 @@ const fullness = ({ room, content }) => content.offsetHeight / room.offsetHeight
 /** A slide may shrink a little to keep a picture with the words about it. */
 const limit = (before, block) => (block.matches("figure") || (before.matches("figure") && block.matches("p")) ? 1.22 : 1);
 
+const opensWithEquation = (block) => [block, block.firstChild].some((node) => node?.matches?.("[display=block]"));
+
 /** Whether `block` would be left hanging at the foot of a slide, without the one after it. */
 const leadsInto = (block, next) =>
   block.matches(".caption") ||
   (block.matches(".printed") && next.matches("figure") && block.offsetHeight < 100) ||
-  (block.matches("p") && (block.textContent.trim().endsWith(":") || next.matches("math")));
+  (block.matches("p") && (block.textContent.trim().endsWith(":") || opensWithEquation(next)));
 
 function paginate() {
   let heading = document.querySelector("title").innerHTML;
@@ -65,15 +67,16 @@ function paginate() {
   if (!slides.length) addSlide(heading);
 }
 
-/** Let pictures grow into the room that is left, and shrink what is still too large, so that nothing is cut off. */
+/** Size the pictures to the room that is left, and shrink what is still too large, so that nothing is cut off. */
 function fit(slide) {
   const { room, content } = slide;
-  for (let tenths = 16; tenths >= 10; tenths--) {
+  for (let tenths = 16; tenths >= 5; tenths--) {
     content.style.setProperty("--grow", tenths / 10);
     if (fullness(slide) <= 1) break;
   }
   const width = Math.max(content.offsetWidth, ...[...content.children].map((block) => block.scrollWidth));
-  content.style.scale = Math.min(1, 1 / fullness(slide), room.offsetWidth / width);
+  const scale = Math.min(1, 1 / fullness(slide), room.offsetWidth / width);
+  Object.assign(content.style, { scale, translate: `${(room.offsetWidth - scale * width) / 2}px` });
 }
 
 const sourcesOf = ({ content }) => [...content.children].flatMap((block) => sources.get(block) ?? []);

@@ -1,0 +1,112 @@
+"""scripts/install.py and scripts/lab.py, with the real pip and two indexes of tiny packages in folders."""
+
+import os
+import shutil
+import subprocess
+import sys
+import venv
+import zipfile
+
+import pytest
+
+from scripts import install, lab
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only on Linux is there a choice of PyTorch")
+
+
+def publish(index, name, version, *needs):
+    (index / name).mkdir(parents=True, exist_ok=True)
+    file, about = f"{name}-{version}-py3-none-any.whl", f"{name}-{version}.dist-info"
+    fields = ["Metadata-Version: 2.1", f"Name: {name}", f"Version: {version}", *(f"Requires-Dist: {n}" for n in needs)]
+    with zipfile.ZipFile(index / name / file, "w") as wheel:
+        wheel.writestr(f"{about}/METADATA", "\n".join(fields))
+        wheel.writestr(f"{about}/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any")
+        wheel.writestr(f"{about}/RECORD", "")
+    (index / name / "index.html").write_text(f'<!doctype html><a href="{file}">{file}</a>')
+
+
+@pytest.fixture(scope="module")
+def blank(tmp_path_factory):
+    venv.create(folder := tmp_path_factory.mktemp("blank"), with_pip=True, symlinks=True)
+    return folder
+
+
+@pytest.fixture
+def set_up(blank, tmp_path, monkeypatch):
+    """Installs a project that needs PyTorch, on a computer with no NVIDIA driver, and returns what is then there."""
+    publish(tmp_path / "pypi", "project", "1", "torch")
+    publish(tmp_path / "pypi", "torch", "2.0", "cuda")
+    publish(tmp_path / "pypi", "cuda", "1")
+    publish(tmp_path / "cpu", "torch", "2.0+cpu")
+    (tmp_path / "pins.txt").write_text("torch==2.0\n")
+    for name in [name for name in os.environ if name.startswith(("PIP_", "MOML_LITE_CUDA"))]:
+        monkeypatch.delenv(name)
+    settings = {"CONFIG_FILE": os.devnull, "INDEX_URL": (tmp_path / "pypi").as_uri(), "DISABLE_PIP_VERSION_CHECK": "1"}
+    for name, value in settings.items():
+        monkeypatch.setenv(f"PIP_{name}", value)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.setattr(install, "PINS", tmp_path / "pins.txt")
+    monkeypatch.setattr(install, "CPU_INDEX", (tmp_path / "cpu").as_uri())
+    folder = shutil.copytree(blank, tmp_path / "my venv", symlinks=True)
+
+    def run():
+        install.install(folder, "project")
+        return {path.stem for path in folder.glob("lib/*/site-packages/[ct]*.dist-info")}
+
+    return run
+
+
+def test_with_no_gpu_no_cuda_is_installed_and_a_second_run_needs_no_index(set_up, tmp_path):
+    assert set_up() == {"torch-2.0+cpu"}
+    shutil.rmtree(tmp_path / "cpu")
+    assert set_up() == {"torch-2.0+cpu"}
+
+
+def test_pips_own_sources_are_enough_if_they_have_the_cpu_build(set_up, tmp_path, monkeypatch):
+    monkeypatch.setenv("PIP_EXTRA_INDEX_URL", (tmp_path / "cpu").rename(tmp_path / "mirror").as_uri())
+    assert set_up() == {"torch-2.0+cpu"}
+
+
+def test_cuda_is_never_a_silent_fallback_but_can_be_asked_for_and_is_then_kept(set_up, tmp_path, monkeypatch):
+    shutil.rmtree(tmp_path / "cpu")
+    with pytest.raises(SystemExit, match="set MOML_LITE_CUDA=1"):
+        set_up()
+    monkeypatch.setenv("MOML_LITE_CUDA", "1")
+    assert set_up() == {"torch-2.0", "cuda-1"}
+    monkeypatch.delenv("MOML_LITE_CUDA")
+    assert set_up() == {"torch-2.0", "cuda-1"}
+
+
+def test_with_a_driver_cuda_is_installed(set_up, tmp_path):
+    (tmp_path / "nvidia-smi").touch(mode=0o755)
+    assert set_up() == {"torch-2.0", "cuda-1"}
+
+
+def test_the_lab_is_set_up_once_and_again_when_the_dependencies_change(tmp_path, monkeypatch):
+    installs = []
+    monkeypatch.setattr(lab, "install", lambda *arguments: installs.append(arguments))
+    lab.set_up(tmp_path)
+    lab.set_up(tmp_path)
+    assert len(installs) == 1
+    os.utime(next(tmp_path.iterdir()), (0, 0))
+    lab.set_up(tmp_path)
+    assert len(installs) == 2
+
+
+def test_a_python_with_no_packages_starts_the_lab_with_its_options(blank, tmp_path):
+    (tmp_path / ".installed").touch()
+    (tmp_path / "bin").mkdir()
+    (tmp_path / "bin/python").write_text('#!/bin/sh\necho "$@"; exit 3')
+    (tmp_path / "bin/python").chmod(0o755)
+    command = [install.python_in(blank), "-m", "scripts.lab", "--venv", tmp_path, "--port", "9"]
+    ran = subprocess.run(command, cwd=install.ROOT, capture_output=True, text=True)
+    assert ran.stdout.split() == [
+        "-m",
+        "jupyterlab",
+        "notebooks/00_tour.ipynb",
+        "--allow-root",
+        *lab.OFFLINE,
+        "--port",
+        "9",
+    ]
+    assert ran.returncode == 3
