@@ -20,7 +20,8 @@ CUT_OFF = """(smallest) => [...document.querySelectorAll("section")].flatMap((sl
   const [whole, foot] = [slide, document.querySelector("nav")].map((node) => node.getBoundingClientRect());
   const outside = [...slide.querySelectorAll("h2 span, .content *")].some((node) => {
     const box = node.getBoundingClientRect();
-    return node.checkVisibility() && box.width && (box.left < whole.left || box.right > whole.right || box.bottom > foot.top + 1);
+    const beyond = box.left < whole.left || box.right > whole.right || box.bottom > foot.top + 1;
+    return beyond && box.width && node.checkVisibility();
   });
   return outside || slide.querySelector(".content").style.scale < smallest ? [index + 1] : [];
 })"""
@@ -33,9 +34,8 @@ def shown(*cells):
 
 
 def test_the_code_that_teaches_is_shown_and_not_what_prints_or_draws():
-    source = (
-        "import os\n\n# why\ndef idea(): pass\ndef draw(): viz.lines()\nkept = 1\nfor n in ns:\n  print(n)\n%time 1"
-    )
+    source = "import os\n\n# why\ndef idea():\n  a\n  b\n  c\n"
+    source += "def draw(): viz.lines()\nkept = 1\nfor n in ns:\n  print(n)\n%time 1"
     assert shown(new_code_cell(source)).endswith(source)
     printing, drawing = (shown(new_code_cell(source, outputs=[output])) for output in (PRINTED, PICTURE))
     assert re.findall(r"import|why|idea|draw|kept|print", printing) == ["why", "idea", "kept"]
@@ -99,7 +99,7 @@ def deck(tmp_path_factory):
     cells = [
         new_markdown_cell("# A lesson & more\n\nWhy?\n\n## Viewer"),
         new_code_cell("import moml_lite as ml\n\nml.show(ml.generate(4))"),
-        new_markdown_cell("## Maths\n\n$$\\underbrace{a + b + c + d + e + f + g + h + i + j}_{x}$$\n\n**Guess first:** which?\n\nThat."),
+        new_markdown_cell("## Maths\n\n$$\\underbrace{a+b+c+d+e+f+g+h+i+j}_{x}$$\n\n**Guess first:** which?\n\nThat."),
         new_markdown_cell("### Exercise\n\n<details><summary>Hint</summary>\n\nTry $x$.\n\n</details>"),
         new_markdown_cell(f"## {'Long ' * 40}\n\n$${'x + ' * 60}y$$\n\n| a |\n| - |\n" + "| 1 |\n" * 40),
         new_code_cell("print(*range(100), sep='\\n'); print('wide' * 200)"),

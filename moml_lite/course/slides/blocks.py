@@ -48,14 +48,17 @@ def blocks(notebook: NotebookNode) -> Iterator[str]:
 
 
 def _teaching_part(source: str, drawn: bool) -> str:
-    """The code less what imports, checks, prints or draws. Of a cell that has `drawn`, only its definitions."""
+    """The code less what imports, checks, prints or draws.
+
+    Of a cell that has `drawn`, only definitions of over three lines: the rest serves the picture.
+    """
     source = source.lstrip("\n")
     lines, kept, start = source.split("\n"), [], 0
     for statement in ast.parse(TransformerManager().transform_cell(source)).body:
         names = {getattr(node, "id", getattr(node, "attr", "")) for node in ast.walk(statement)}
-        wanted = isinstance(statement, ast.FunctionDef | ast.ClassDef) if drawn else _computes(statement)
         end = statement.end_lineno or statement.lineno
-        if wanted and not names & _DRAWING:
+        defines = isinstance(statement, ast.FunctionDef | ast.ClassDef) and end - statement.lineno >= 3
+        if (defines if drawn else _computes(statement)) and not names & _DRAWING:
             kept += lines[start:end]
         start = end
     return "\n".join(kept)
@@ -124,5 +127,5 @@ def _in_pieces(kind: str, lines: list[str], marked_up: list[str]) -> Iterator[st
     while any(lines[start:]):
         end = len(lines) if len(lines) - start <= LINES else max(range(start + 4, start + LINES + 1), key=merit)
         piece = "\n".join(marked_up[start:end]).strip("\n")
-        yield f'<pre class="{kind}" style="--columns: {columns}">{piece}</pre>'
+        yield f'<pre class="{kind}" style="--columns: {columns}; --rows: {min(len(lines), LINES)}">{piece}</pre>'
         start = end

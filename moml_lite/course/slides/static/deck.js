@@ -20,8 +20,19 @@ function addSlide(heading) {
 
 const fullness = ({ room, content }) => content.offsetHeight / room.offsetHeight;
 
-/** A slide may shrink a little to keep a picture with the words about it. */
-const limit = (before, block) => (block.matches("figure") || (before.matches("figure") && block.matches("p")) ? 1.22 : 1);
+/** How full a slide may get with `block`. It shrinks a little to keep a viewer with its words, or a last line. */
+function limit(before, block) {
+  if (block.querySelector("iframe") || (before.querySelector("iframe") && block.matches("p"))) return 1.22;
+  return block.matches("p, .printed") && block.offsetHeight < 80 && !before.matches("figure") ? 1.1 : 1;
+}
+
+/** Take the last parts off a figure that is taller than a slide, and return them as a figure, if there are any. */
+function excess(figure, { room }) {
+  const rest = document.createElement("figure");
+  const first = figure.querySelector(":scope > :is(img, iframe)");
+  while (first?.nextElementSibling && figure.offsetHeight > 1.15 * room.offsetHeight) rest.prepend(figure.lastElementChild);
+  return rest.children.length ? [rest] : [];
+}
 
 const opensWithEquation = (block) => [block, block.firstChild].some((node) => node?.matches?.("[display=block]"));
 
@@ -34,7 +45,9 @@ const leadsInto = (block, next) =>
 function paginate() {
   let heading = document.querySelector("title").innerHTML;
   let slide = null;
-  for (const block of [...byId("blocks").children]) {
+  const waiting = [...byId("blocks").children];
+  while (waiting.length) {
+    const block = waiting.shift();
     if (block.matches("template.source")) {
       sources.set(block.nextElementSibling, block.innerHTML);
       continue;
@@ -49,11 +62,12 @@ function paginate() {
     }
     slide ??= addSlide(heading);
     if (block.matches("h1")) slide.section.classList.add("opening");
-    const question = block.matches("p") && /Guess\sfirst/.test(block.textContent);
+    const question = block.matches("p") && /\bGuess\s/.test(block.textContent);
     block.classList.toggle("question", question);
 
     const before = slide.content.lastElementChild;
     slide.content.append(block);
+    if (block.matches("figure")) waiting.unshift(...excess(block, slide));
     const afterOpening = slide.section.matches(".opening") && !block.matches("h1, p");
     if (before && (afterOpening || fullness(slide) > limit(before, block))) {
       const together = leadsInto(before, block) && !afterOpening;
@@ -127,19 +141,13 @@ function resize() {
   root.style.setProperty("--scale", scale);
   // A canvas cannot tell that the stage is enlarged, and would be blurred.
   for (const frame of main.querySelectorAll("iframe[srcdoc]")) frame.contentWindow.devicePixelRatio = devicePixelRatio * Math.max(1, scale);
+  root.setAttribute("data-theme", root.dataset.theme); // the viewers watch this, and draw again
 }
 
 const followAddress = () => show((parseInt(location.hash.slice(1)) || 1) - 1);
 
 await Promise.allSettled([document.fonts.load('1em "Shipped Math"'), ...[...document.images].map((image) => image.decode())]);
 paginate();
-const sizes = new ResizeObserver(() => requestAnimationFrame(() => slides.forEach(fit))); // a viewer sets its own height
-for (const frame of main.querySelectorAll("iframe[data-srcdoc]")) {
-  frame.addEventListener("load", () => (frame.contentWindow.addEventListener("keydown", onKey), resize()));
-  frame.srcdoc = frame.dataset.srcdoc;
-  delete frame.dataset.srcdoc;
-  sizes.observe(frame);
-}
 for (const summary of main.querySelectorAll("summary")) {
   summary.addEventListener("click", (event) => {
     event.preventDefault(); // unfolded in place, it would run off the slide
@@ -154,3 +162,14 @@ addEventListener("hashchange", followAddress);
 slides.forEach(fit);
 resize();
 followAddress();
+
+// One frame at a time, so that the keys answer meanwhile. A viewer then sets its own height.
+const sizes = new ResizeObserver(() => requestAnimationFrame(() => slides.forEach(fit)));
+for (const frame of main.querySelectorAll("iframe[data-srcdoc]")) {
+  frame.srcdoc = frame.dataset.srcdoc;
+  delete frame.dataset.srcdoc;
+  await new Promise((loaded) => frame.addEventListener("load", loaded));
+  frame.contentWindow.addEventListener("keydown", onKey);
+  sizes.observe(frame);
+  resize();
+}
