@@ -36,10 +36,9 @@ def moml_trial(papers: bool, epochs: int) -> tuple[Row, ...]:
 
 def changed(label: str, backbone: Config, inner_loop: dict[str, Any], pretrain: float = 0.0) -> tuple[Row, Row]:
     """One step of lesson 11's investigation: lesson 04's experiment, and its control with no inner loop."""
-    model = {"kind": "MoML", "backbone": backbone, "adapter_width": 16}
-    settings = LESSON_04 | {"pretrain": pretrain}
-    method = Job(f"change-{label.split()[-1]}", "ltd-fc", settings | {"model": model | inner_loop})
-    control = Job(f"{method.name}-control", "ltd-fc", settings | {"model": model | {"inner_steps": 0}})
+    settings = LESSON_04 | {"pretrain": pretrain, "backbone": backbone, "adapter_width": 16}
+    method = Job(f"change-{label.split()[-1]}", "ltd-fc", settings | inner_loop)
+    control = Job(f"{method.name}-control", "ltd-fc", settings | {"inner_steps": 0})
     return Row(f"{label}, control", control), Row(label, method, f"{label}, control")
 
 

@@ -52,9 +52,7 @@ def test_a_stored_table_has_its_studys_rows_weights_and_settings(name):
             continue
         assert len(table.seeds(label)) == (1 if row.one_seed else len(study.seeds)) and facts["recipe"]["seed"] == 0
         asked = sweep.settings_of(row.job)
-        assert all(facts["recipe"][key] == asked[key] for key in asked.keys() & facts["recipe"].keys() - {"model"}), (
-            REMEDY
-        )
+        assert all(facts["recipe"][key] == asked[key] for key in asked.keys() & facts["recipe"].keys()), REMEDY
         if row.job in SHIPPED and row.wrap not in RANDOM:
             assert facts["weights"] == describe(sweep.row_model(row, ml.dataset("cmu-stream"), 0))["weights"], REMEDY
 
