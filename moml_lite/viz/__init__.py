@@ -1,4 +1,7 @@
-"""The scrubber, sliders that recompute, and charts. docs/viewer.md is the manual."""
+"""The scrubber, sliders that recompute, charts, and the playground. docs/viewer.md is the manual."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
 
 from moml_lite.viz.charts.chart import Chart, bars, heatmap, lines
 from moml_lite.viz.charts.interactive import PlotlyChart, plotly_errors, plotly_pose
@@ -10,11 +13,15 @@ from moml_lite.viz.listing import source
 from moml_lite.viz.palette import PALETTE, colors
 from moml_lite.viz.viewer.widget import Poses, Viewer, poses, show
 
+if TYPE_CHECKING:
+    from moml_lite.viz.play.widget import Playground, playground
+
 __all__ = [
     "PALETTE",
     "Chart",
     "Explorer",
     "LossChart",
+    "Playground",
     "PlotlyChart",
     "Poses",
     "Upload",
@@ -26,6 +33,7 @@ __all__ = [
     "explore",
     "heatmap",
     "lines",
+    "playground",
     "plotly_errors",
     "plotly_pose",
     "pose_strip",
@@ -33,3 +41,9 @@ __all__ = [
     "show",
     "source",
 ]
+
+
+def __getattr__(name: str) -> Any:
+    if name in ("Playground", "playground"):  # they need torch, and drawing does not
+        return getattr(import_module("moml_lite.viz.play.widget"), name)
+    raise AttributeError(f"module 'moml_lite.viz' has no attribute {name!r}")

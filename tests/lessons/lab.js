@@ -17,7 +17,7 @@
 
   watch.settled = async () => {
     do await new Promise((later) => setTimeout(later, 50)).then(frames);
-    while (waiting.size);
+    while (waiting.size || document.querySelector(".moml-busy")); // the playground answers in the background
     await frames();
   };
 

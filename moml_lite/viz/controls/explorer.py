@@ -35,6 +35,7 @@ class _Access(anywidget.AnyWidget):
     """Shows nothing, and makes the controls beside it work with a screen reader and the arrow keys."""
 
     _esm = Path(__file__).with_name("access.js").read_text(encoding="utf-8")
+    _css = Path(__file__).with_name("explorer.css").read_text(encoding="utf-8")
 
 
 class Explorer(widgets.VBox):
@@ -66,6 +67,9 @@ class Explorer(widgets.VBox):
     def _changed(self, _: Any) -> None:
         # The work is done inside the handler on purpose. A control sends nothing more until the kernel has dealt
         # with its last message, and then sends only its latest value, so a drag leaves no queue behind.
+        self._redraw()
+
+    def _redraw(self) -> None:
         try:
             self._draw()
         except Exception as error:
@@ -112,7 +116,8 @@ class Explorer(widgets.VBox):
             value = getattr(control, "label", None) or control.value
             return f"{value:.3g}" if isinstance(value, float) else str(value)[:40]
 
-        return ", ".join(f"{control.description} = {shown(control)}" for control in self.controls.values())
+        live = [control for control in self.controls.values() if not getattr(control, "disabled", False)]
+        return ", ".join(f"{control.description} = {shown(control)}" for control in live)
 
     def _exported(self) -> str:
         note = (
