@@ -21,10 +21,10 @@
     await frames();
   };
 
-  /** The text and pictures of an output area, less the controls and their readouts. */
+  /** The text and pictures of an output area, less the controls, their readouts and any timings. */
   watch.shown = (area) => {
     const copy = area.cloneNode(true);
-    for (const control of copy.querySelectorAll("[data-control]")) control.remove();
+    for (const control of copy.querySelectorAll("[data-control], .moml-working")) control.remove();
     const pictures = [...area.querySelectorAll("img, canvas")].map((each) => each.src ?? each.toDataURL());
     const lines = [...copy.querySelectorAll("path")].map((path) => path.getAttribute("d"));
     let hash = 0;

@@ -49,13 +49,16 @@ class Trials:
         def run_of(name: str, start: float, stop: float) -> Run:
             own = {setting: getattr(settings, setting) for setting in METHODS[name].settings}
             key = (*stream, name, *own.values())
-            self._kept[key] = self._kept.pop(key, None) or run(
-                configured(name, own),
-                body,
-                settings.noise_mm,
-                settings.latency,
-                lambda share: progress(start + share * (stop - start)),
-            )
+            if key in self._kept:
+                self._kept[key] = self._kept.pop(key)  # it is the latest again
+            else:
+                self._kept[key] = run(
+                    configured(name, own),
+                    body,
+                    settings.noise_mm,
+                    settings.latency,
+                    lambda share: progress(start + share * (stop - start)),
+                )
             if len(self._kept) > KEPT_RUNS:
                 del self._kept[next(iter(self._kept))]
             return self._kept[key]

@@ -36,8 +36,8 @@ class Playground(Explorer):
         except ValueError as error:
             self._outcome.set_exception(error)
         super().__init__(self._shown, self.controls)
-        row, *rest = self.children
-        self.children = [row, widgets.HBox([self._status, self._bar]), *rest]
+        self.children: tuple[widgets.Widget, ...]
+        self.children = (self.children[0], widgets.HBox([self._status, self._bar]), *self.children[1:])
         self._stack.add_class("moml-outcome")
 
     @property
