@@ -102,8 +102,8 @@ def _controls(takes: Takes, start: dict[str, Any]) -> dict[str, Any]:
     decade, named = math.log10(trained.inner_lr), [(label, label) for label in takes]
     controls = {
         "take": widgets.Dropdown(description="take", options=named),
-        "then": widgets.Dropdown(description="then, half-way", options=[("no change", None), *named], index=0),
-        "seconds": slider(SECONDS, 2, MAX_SECONDS, 2, description="seconds, at most"),
+        "then": widgets.Dropdown(description="changes to", options=[("nothing else", None), *named], index=0),
+        "seconds": slider(SECONDS, 2, MAX_SECONDS, 2, description="seconds"),
         "method": widgets.Dropdown(
             description="method", options=[(method.label, name) for name, method in METHODS.items()], value=MOML
         ),
