@@ -17,14 +17,14 @@
 
   watch.settled = async () => {
     do await new Promise((later) => setTimeout(later, 50)).then(frames);
-    while (waiting.size);
+    while (waiting.size || document.querySelector(".moml-busy")); // the playground answers in the background
     await frames();
   };
 
-  /** The text and pictures of an output area, less the controls and their readouts. */
+  /** The text and pictures of an output area, less the controls, their readouts and any timings. */
   watch.shown = (area) => {
     const copy = area.cloneNode(true);
-    for (const control of copy.querySelectorAll("[data-control]")) control.remove();
+    for (const control of copy.querySelectorAll("[data-control], .moml-working")) control.remove();
     const pictures = [...area.querySelectorAll("img, canvas")].map((each) => each.src ?? each.toDataURL());
     const lines = [...copy.querySelectorAll("path")].map((path) => path.getAttribute("d"));
     let hash = 0;
