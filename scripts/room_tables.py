@@ -88,16 +88,7 @@ def quality() -> str:
     )
 
 
-def forms() -> str:
-    labels, rows = ("room", "room-moml", "room-fast", "room-memory"), []
-    for title, (study, ms) in MAIN.items():
-        table = Table.shipped(study)
-        rows.append([title, *(f"{table[label].mpjpe(ms):.1f}" for label in labels)])
-    return markdown(["mm", *(f"`{label}`" for label in labels)], rows)
-
-
 ROOM_TABLES: dict[str, Callable[[], str]] = {
-    "room-forms": forms,
     "room": errors,
     "room-faults": faults,
     "room-quality": quality,

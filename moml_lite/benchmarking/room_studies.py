@@ -66,7 +66,6 @@ CONTROLS = (
 ADAPTING = (*ROOM_FAMILY, *STREAM_FORMS)
 FILTERS = (Row("one-euro"), Row("kalman"))
 BEFORE_ROOM = (*FILTERS, Row("ltd", Job("ltd"), one_seed=True))
-FORMS_ONCE = tuple(replace(each, one_seed=True) for each in STREAM_FORMS)
 
 
 def in_room(name: str, faults: Faults, others: tuple[Row, ...] = FILTERS, **options: Any) -> Study:
@@ -86,8 +85,8 @@ def risks(data: str | None, ending: str) -> tuple[Study, Study]:
 
 ROOM_STUDIES = (
     Study("room-seeds", "The room family and its controls, around the pelvis.", (*ADAPTING, *CONTROLS), seeds=SEEDS),
-    in_room("room", Faults(), (*BEFORE_ROOM, *FORMS_ONCE), seeds=SEEDS),
-    in_room("room-noise-10", Faults(noise_mm=10), (*BEFORE_ROOM, *FORMS_ONCE), seeds=SEEDS),
+    in_room("room", Faults(), BEFORE_ROOM, seeds=SEEDS),
+    in_room("room-noise-10", Faults(noise_mm=10), BEFORE_ROOM, seeds=SEEDS),
     in_room("room-ui-prmd", Faults(), (*BEFORE_ROOM, *CONTROLS, *STREAM_FORMS), seeds=SEEDS, scored_on="ui-prmd"),
     *(in_room(f"room-noise-{mm}", Faults(noise_mm=mm)) for mm in (20, 30)),
     in_room("room-ui-prmd-noise-30", Faults(noise_mm=30), scored_on="ui-prmd"),

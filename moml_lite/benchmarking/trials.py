@@ -66,7 +66,7 @@ TRIALS = (
     Study(
         "trial-papers",
         "MoML from the first step, and ALIEN, by the papers' CMU protocol.",
-        (*moml_trial(papers=True, epochs=50), on_trial("alien", "alien", "alien", papers=True, max_latency=0)),
+        (*moml_trial(papers=True, epochs=16), on_trial("alien", "alien", "alien", papers=True, max_latency=0)),
         data="cmu-papers",
     ),
     Study(
