@@ -4,6 +4,7 @@ import base64
 import copy
 import re
 from importlib.metadata import distribution
+from pathlib import Path
 from typing import Any
 
 import plotly.io
@@ -47,7 +48,7 @@ def mathml(latex: str, display: str = "inline") -> str:
 
 def math_font() -> str:
     """CSS that brings STIX Two Math with it. Without such a font, no bracket or brace of MathML stretches."""
-    file = distribution("ziamath").locate_file("ziamath/fonts/STIXTwoMath-Regular.ttf")
+    file = Path(str(distribution("ziamath").locate_file("ziamath/fonts/STIXTwoMath-Regular.ttf")))
     font = base64.b64encode(file.read_bytes()).decode()
     return f"""
 @font-face {{ font-family: "Shipped Math"; src: url(data:font/ttf;base64,{font}) }}
