@@ -41,6 +41,7 @@ def test_every_exercise_has_a_hint_a_check_a_solution_and_a_wrong_answer(lesson)
     assert sorted(exercise.name for exercise in found) == sorted(exercises.wrong_answers(number))
     for cell in notebook.cells:  # the student's copy goes by the tag
         assert ("<summary>Solution" in cell.source) == exercises.tagged(cell, "solution"), cell.source
+        assert not (exercises.tagged(cell, "solution") and "### Exercise" in cell.source), "its question would go too"
 
 
 def executed(*outputs):
