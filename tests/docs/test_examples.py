@@ -65,7 +65,8 @@ def run(files, tmp_path, monkeypatch):
             elif block.language in SHELLS:
                 for words in commands(block.code):
                     check_command(words)
-                    if words[0] == "moml-lite" and words[1] != "run" and "--help" not in words and not block.excuse:
+                    skipped = "--help" in words or block.excuse  # `run` and `kit` execute every lesson
+                    if words[0] == "moml-lite" and words[1] not in ("run", "kit") and not skipped:
                         arguments = [path for word in words[1:] for path in sorted(glob(word)) or [word]]
                         assert cli.main(arguments) == 0, f"line {block.line}: {' '.join(words)}"
 
