@@ -25,7 +25,7 @@ def offered(motions: Any) -> Takes:
             )
         own[printable(label)] = cache(partial(_ready, motion))
         own[printable(label)]()
-    return own | {label: take for label, take in _BUILT_IN.items() if label not in own}
+    return own | {label: take for label, take in _BUILT_IN.items() if not own.keys() & {label, _SAMPLES.get(label)}}
 
 
 def stream_of(takes: Takes, take: str, then: str | None, seconds: float) -> tuple[Body, int | None]:
@@ -48,9 +48,13 @@ def _synthetic(activity: str, seed: int) -> Body:
     return _ready(generate(MAX_SECONDS, seed=seed, activities=activity, segment_seconds=(MAX_SECONDS, MAX_SECONDS)))
 
 
+def _sample(name: str) -> Body:
+    return _ready(sample(name))
+
+
+_SAMPLES = {"jumping (real)": "01_01", "climbing (real)": "01_03"}  # one that the user gives is not offered twice
 _BUILT_IN = {
-    "jumping (real)": cache(lambda: _ready(sample("01_01"))),
-    "climbing (real)": cache(lambda: _ready(sample("01_03"))),
+    **{label: cache(partial(_sample, name)) for label, name in _SAMPLES.items()},
     "walking (synthetic)": cache(lambda: _synthetic("walk", 0)),
     "someone else walking (synthetic)": cache(lambda: _synthetic("walk", 1)),
     "punching (synthetic)": cache(lambda: _synthetic("punch", 0)),

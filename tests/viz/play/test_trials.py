@@ -143,3 +143,7 @@ def test_lost_joints_and_breaks_are_left_out_of_the_means(body):
     result = trial.runs["memory"].result
     assert np.isnan(result.errors).any() and f"All 4 s: {result.mpjpe(400):.0f} mm" in words.findings(trial)
     assert "never unbroken" in words.findings(tried(replace(body, breaks=np.arange(len(body)) % 7 == 0)))
+
+
+def test_a_sample_that_the_user_gives_is_not_offered_twice():
+    assert list(offered(ml.sample("01_01")))[:2] == ["01_01", "climbing (real)"]
