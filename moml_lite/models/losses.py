@@ -9,6 +9,9 @@ from moml_lite.models.spec import UNIT_MM
 
 Distance = Callable[[Tensor, Tensor], Tensor]
 
+LATER_WEIGHT = 0.2  # of a frame after the sub-task's T, whose large errors would rule a loss
+MAX_MISTAKE_MM = 1000.0  # a larger one is a tracker's glitch, and is not worth learning from
+
 
 def squared(prediction: Tensor, target: Tensor) -> Tensor:
     """MoML's eqs. 4 and 5, averaged over joints as well as frames: mean |prediction - target|^2."""

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from moml_lite.models.backbone import zero_linear
 from moml_lite.models.devices import sent
 from moml_lite.models.forecaster import Forecaster, State, Wrapper, frame_times, interpolate, trajectory_of, windows
-from moml_lite.models.losses import Distance
+from moml_lite.models.losses import MAX_MISTAKE_MM, Distance
 from moml_lite.models.memory.keys import KeyMaker, Keys, Parts
 from moml_lite.models.memory.ledger import Ledger
 from moml_lite.models.memory.solve import factorise, periods, recall, rows_of
@@ -19,7 +19,6 @@ from moml_lite.models.shortcuts.replay import predict_along
 from moml_lite.models.twins import in_eval_mode
 
 MAX_CAPACITY = 4096  # time and space grow with its square; this many windows take 0.8 GB
-MAX_MISTAKE_MM = 1000.0  # a larger one is a tracker's glitch, and is not worth repeating
 QUERY_EVERY = 5  # in training; neighbouring windows teach much the same
 
 

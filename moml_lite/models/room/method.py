@@ -8,7 +8,7 @@ from torch import Tensor
 
 from moml_lite.models.devices import sent
 from moml_lite.models.forecaster import Forecaster, State, Trajectory, frame_times, interpolate, trajectory_of, windows
-from moml_lite.models.losses import Distance
+from moml_lite.models.losses import LATER_WEIGHT, Distance
 from moml_lite.models.room.coordinates import APART, apart, around_pelvis, together
 from moml_lite.models.room.faults import CUT_SHORT, changed, chosen, cut_short, through_a_camera
 from moml_lite.models.room.spread import Spread
@@ -19,7 +19,6 @@ from moml_lite.motion import BODY
 
 OWN = ("room.poses", "room.frames")
 QUERY_EVERY = 5  # frames, along a training clip
-LATER_WEIGHT = 0.2
 SPREAD_EVERY = 3  # forecasts; the spread is so small a network that it needs no more
 
 

@@ -5,7 +5,7 @@ from torch import Tensor
 
 from moml_lite.models.backbone import Backbone
 from moml_lite.models.forecaster import State
-from moml_lite.models.losses import distance_named
+from moml_lite.models.losses import LATER_WEIGHT, distance_named
 from moml_lite.models.moml import MoML
 from moml_lite.models.room.coordinates import added_up
 from moml_lite.models.stream_forms.form import StreamForm
@@ -15,7 +15,6 @@ from moml_lite.models.twins import twin
 
 GOLDEN = 0.6180339887  # its multiples spread evenly over (0, 1), so replay needs no random state
 NEWEST_SHARE = 0.3  # of a replayed batch, which is drawn from the newest sub-task's windows
-LATER_WEIGHT = 0.2  # of a frame after the sub-task's T, whose large errors would rule the loss
 SIZE_MEMORY = 0.99  # of the gradient's running size
 LEAK = 1e-3  # theta falls back this share of the way to its start at each step, which bounds it
 

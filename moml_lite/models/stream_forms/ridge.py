@@ -11,13 +11,13 @@ from moml_lite.models.backbone import Backbone
 from moml_lite.models.devices import sent
 from moml_lite.models.fast_moml import FastMoML, regularised_solve
 from moml_lite.models.forecaster import State
+from moml_lite.models.losses import MAX_MISTAKE_MM
 from moml_lite.models.moml import FCAdapter
 from moml_lite.models.spec import UNIT_MM
 from moml_lite.models.stream_forms.form import StreamForm
 from moml_lite.models.stream_forms.history import History
 from moml_lite.models.twins import in_eval_mode
 
-MAX_MISTAKE_MM = 1000.0  # a larger one is a tracker's glitch, and is not worth repeating
 USUAL_MISTAKE = 0.3  # in UNIT_MM
 
 
