@@ -156,7 +156,8 @@ def nbgrader(course):
         pytest.importorskip("nbgrader", reason="needs the extra `grading`, which `make test` installs")
 
     def run(*arguments):
-        ran = subprocess.run([sys.executable, "-m", "nbgrader", *arguments], cwd=course, capture_output=True, text=True)
+        command, not_activated = [sys.executable, "-m", "nbgrader", *arguments], os.environ | {"PATH": os.defpath}
+        ran = subprocess.run(command, cwd=course, env=not_activated, capture_output=True, text=True)
         assert ran.returncode == 0, ran.stderr
 
     run("generate_assignment", "*")
