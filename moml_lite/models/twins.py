@@ -17,26 +17,27 @@ def twin(module: Module, weights: Mapping[str, Tensor], evaluating: type | tuple
 
     Its layers of the kinds `evaluating` are in evaluation mode.
     """
-    copies: dict[int, nn.Module] = {}  # a layer that is used twice stays one layer
+    return _copy(module, "", weights, evaluating, {})
 
-    def copy(layer: Any, prefix: str) -> Any:
-        if layer is None or id(layer) in copies:
-            return copies.get(id(layer))
-        new = copies[id(layer)] = object.__new__(type(layer))
-        vars(new).update(
-            vars(layer),
-            _parameters={name: weights.get(prefix + name, own) for name, own in layer._parameters.items()},
-            _modules={name: copy(child, f"{prefix}{name}.") for name, child in layer._modules.items()},
-            _compiled_call_impl=None,  # it is bound to the original
-        )
-        if layer.training and isinstance(layer, evaluating):
-            vars(new)["training"] = False
-            if isinstance(layer, NORMS) and torch.is_grad_enabled():
-                # The backward pass reads these statistics, and the original updates its own in place before then.
-                vars(new)["_buffers"] = deepcopy(layer._buffers)
-        return new
 
-    return copy(module, "")
+def _copy(layer: Any, prefix: str, weights: Mapping[str, Tensor], evaluating: Any, copies: dict[int, Any]) -> Any:
+    """Not nested in `twin`: a closure that calls itself is a cycle, which holds the weights until it is collected."""
+    if layer is None or id(layer) in copies:  # a layer that is used twice stays one layer
+        return copies.get(id(layer))
+    new = copies[id(layer)] = object.__new__(type(layer))
+    children = layer._modules.items()
+    vars(new).update(
+        vars(layer),
+        _parameters={name: weights.get(prefix + name, own) for name, own in layer._parameters.items()},
+        _modules={name: _copy(child, f"{prefix}{name}.", weights, evaluating, copies) for name, child in children},
+        _compiled_call_impl=None,  # it is bound to the original
+    )
+    if layer.training and isinstance(layer, evaluating):
+        vars(new)["training"] = False
+        if isinstance(layer, NORMS) and torch.is_grad_enabled():
+            # The backward pass reads these statistics, and the original updates its own in place before then.
+            vars(new)["_buffers"] = deepcopy(layer._buffers)
+    return new
 
 
 def in_eval_mode(module: Module) -> Module:

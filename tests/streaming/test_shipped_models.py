@@ -1,5 +1,7 @@
 """What holds for every shipped model, at each latency that it accepts."""
 
+import gc
+
 import numpy as np
 import pytest
 
@@ -62,3 +64,19 @@ def test_a_motionless_or_exactly_repeating_person_gets_a_sane_prediction(name, s
     for frames in (np.zeros(40, int), np.arange(40) % 10):
         prediction = fed(shipped(name), body.positions[frames]).predict()
         assert ml.mpjpe(prediction, body.positions[frames[:10]]).max() < 500
+
+
+def test_a_stream_leaves_nothing_for_the_garbage_collector(name, shipped, body):
+    """What waits for it piles up over an hour, and a collection lands in some frame."""
+    poses, online = body.positions, ml.OnlinePredictor(shipped(name))
+    for pose in poses[:25]:
+        online.observe(pose)
+    gc.collect()
+    gc.disable()
+    try:
+        for pose in poses[25:35]:
+            online.observe(pose)
+            online.predict()
+        assert gc.collect() == 0
+    finally:
+        gc.enable()

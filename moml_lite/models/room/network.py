@@ -67,8 +67,7 @@ class RoomNet(Backbone):
     def pace(self, past: Tensor) -> Tensor:
         """How fast the body moved in the newer half of the window; 1 is usual. (batch, 1, 1)."""
         newer = past[:, past.shape[1] // 2 - 1 :]
-        speed = self.velocities(newer[:, 1:], newer[:, :1], past).abs().mean((1, 2, 3))
-        return (speed[:, None, None] + SLOW_MM) / 20
+        return pace_of(self.velocities(newer[:, 1:], newer[:, :1], past))
 
     def encode(self, past: Tensor) -> Tensor:
         """(batch, N, 18, 3) -> (batch, 18, 3 N + 7): the velocities, the newest pose, the roughness and the speed."""
@@ -76,7 +75,7 @@ class RoomNet(Backbone):
         newer = velocities[..., past.shape[1] // 2 :]
         sizes = torch.stack([newer.diff(n=2).abs().mean((2, 3)), newer.abs().mean((2, 3))], dim=-1)
         sizes = torch.cat([sizes, sizes.mean(1, keepdim=True).expand_as(sizes)], dim=-1)
-        paths = self.whiten(velocities.flatten(1, 2) / self.pace(past)).reshape(*sizes.shape[:2], -1)
+        paths = self.whiten(velocities.flatten(1, 2) / pace_of(newer)).reshape(*sizes.shape[:2], -1)
         return torch.cat([paths, past[:, -1] * self.is_pose / (3 * UNIT_MM), (sizes + 0.3).log() - 1], dim=-1)
 
     def decode(self, outputs: Tensor, past: Tensor) -> Tensor:
@@ -86,6 +85,11 @@ class RoomNet(Backbone):
 
     def head_targets(self, past: Tensor, future: Tensor) -> Tensor:
         return self.velocities(future, past[:, -1:], past).flatten(2) / (self.pace(past) * STEP_MM)
+
+
+def pace_of(velocities: Tensor) -> Tensor:
+    """(batch, 18, 3, F) -> (batch, 1, 1)."""
+    return (velocities.abs().mean((1, 2, 3))[:, None, None] + SLOW_MM) / 20
 
 
 class JointTokens(nn.Module):

@@ -1,7 +1,9 @@
 """MoML along a stream: the same adapters and the same step, carried on from one sub-task to the next."""
 
+from functools import partial
+
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from moml_lite.models.backbone import Backbone
 from moml_lite.models.forecaster import State
@@ -90,7 +92,8 @@ class StreamMoML(StreamForm, MoML):
         """Eq. 4 on a batch of windows, each as far as its future has `arrived`."""
         ahead, t = torch.arange(1, self.spec.reach + 1, device=past.device), self.spec.future_frames
         weights = (ahead <= arrived[:, None]) * torch.where(ahead <= t, 1.0, LATER_WEIGHT)
-        mistakes = weights[..., None, None] * added_up(twin(self, theta)(past) - future, self.spec.skeleton)
+        forecast = self.backbone(past, self.adapters_with(theta))
+        mistakes = weights[..., None, None] * added_up(forecast - future, self.spec.skeleton)
         return distance_named(self.inner_loss)(mistakes, mistakes.new_zeros(())) * self.spec.reach / t
 
     def stepped(self, state: State, history: History, count: int) -> State:
@@ -126,4 +129,15 @@ class StreamMoML(StreamForm, MoML):
         return {name: state[f"{part}.{name}"] for name in self.adaptive if f"{part}.{name}" in state}
 
     def candidates(self, state: State, past: Tensor) -> tuple[Tensor, Tensor]:
-        return self.backbone(past), twin(self, self.part(state, "average"))(past)[None]
+        """Both go through the backbone as one batch, which costs little more than one of them."""
+        adapters = [partial(on_second_half, adapter) for adapter in self.adapters_with(self.part(state, "average"))]
+        frozen, adapted = self.backbone(torch.cat([past, past]), adapters).chunk(2)
+        return frozen, adapted[None]
+
+    def adapters_with(self, theta: State) -> nn.ModuleList:
+        return twin(self.adapters, {name.removeprefix("adapters."): value for name, value in theta.items()})
+
+
+def on_second_half(adapter: nn.Module, hidden: Tensor) -> Tensor:
+    first, second = hidden.chunk(2)
+    return torch.cat([first, adapter(second)])

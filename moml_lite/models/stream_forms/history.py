@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from moml_lite.models.devices import sent
-from moml_lite.models.forecaster import State, windows
+from moml_lite.models.forecaster import State
 from moml_lite.models.mirror import mirrored
 from moml_lite.models.spec import Spec
 
@@ -31,16 +31,15 @@ class History(NamedTuple):
     def as_state(self) -> State:
         return {"history.poses": self.poses, "history.before": self.before, "history.unbroken": torch.tensor(True)}
 
-    def revealed(self) -> Tensor:
-        """How many frames follow each without a break: (frames,)."""
-        frames = torch.arange(len(self.before))
+    def revealed(self, frames: Tensor) -> Tensor:
+        """How many frames follow each of `frames` (S,) without a break."""
         last = torch.nonzero(torch.cat([self.before[1:] == 0, torch.tensor([True])]))[:, 0]
         return last[torch.searchsorted(last, frames)] - frames
 
     def ends(self, past_frames: int, least: int) -> Tensor:
         """The windows that have a whole past, and `least` frames of their future or more."""
-        whole = self.before.minimum(torch.arange(len(self.before))) >= past_frames - 1
-        return torch.nonzero(whole & (self.revealed() >= least))[:, 0]
+        frames = torch.arange(past_frames - 1, len(self.before) - least)
+        return frames[self.before[frames + least] >= past_frames - 1 + least]
 
     def cut(self, ends: Tensor, spec: Spec, in_mirror: Tensor | None = None) -> tuple[Tensor, Tensor, Tensor]:
         """The windows `ends` (S,): pasts (S, N, joints, 3), futures (S, reach, joints, 3), and how much has arrived.
@@ -48,8 +47,8 @@ class History(NamedTuple):
         That is a count of frames, (S,); the rest of a future is filler. Those `in_mirror` (S,) are mirror images.
         """
         device, n = self.poses.device, spec.past_frames
-        padded = torch.cat([self.poses, self.poses[-1:].expand(spec.reach, -1, -1)])
-        clips = windows(padded, sent(ends + spec.reach, device), n + spec.reach)
+        frames = (ends[:, None] + torch.arange(1 - n, spec.reach + 1)).clamp(max=len(self.poses) - 1)
+        clips = self.poses[sent(frames, device)]
         if in_mirror is not None and spec.skeleton.mirror is not None:
             clips = torch.where(sent(in_mirror, device)[:, None, None, None], mirrored(clips, spec.skeleton), clips)
-        return clips[:, :n], clips[:, n:], sent(self.revealed()[ends], device)
+        return clips[:, :n], clips[:, n:], sent(self.revealed(ends), device)
