@@ -20,7 +20,7 @@ run: $(INSTALLED)
 	$(BIN)/moml-lite run $(LESSONS)
 
 $(WITH_EXTRAS): $(INSTALLED)
-	"$(PYTHON)" scripts/install.py "$(VENV)" --editable ".[dev,grading,site]"
+	"$(PYTHON)" scripts/install.py "$(VENV)" --editable ".[dev,classroom,grading,site]"
 	touch $@
 
 site: $(WITH_EXTRAS)

@@ -11,16 +11,17 @@ import nbformat
 from nbformat import NotebookNode
 
 from moml_lite.atomic import atomic_path
-from moml_lite.course.frozen_widgets import PLOTLY, WIDGET_VIEW
+from moml_lite.course.frozen_widgets import PLOTLY
 from moml_lite.course.lessons import find_lessons
 from moml_lite.course.running import execute
+from moml_lite.mime import WIDGET_VIEW
 
 SIZE_LIMIT = 1_000_000  # bytes
 METADATA = {
     "kernelspec": {"display_name": "Python 3 (ipykernel)", "language": "python", "name": "python3"},
     "language_info": {"name": "python"},
 }
-CELL_METADATA = ("tags", "jupyter")  # "jupyter" folds a cell's source
+CELL_METADATA = ("tags", "jupyter", "cellView")  # the last two fold a cell's source, in JupyterLab and on Colab
 MACHINE_PATH = re.compile(
     r"(?<![\w.:/~-])/(home|Users|root|tmp|var|private|opt|usr|mnt)/|\b[A-Z]:\\|site-packages|"
     + "|".join(re.escape(f"{folder}/") for folder in (Path(__file__).resolve().parents[1], tempfile.gettempdir()))

@@ -39,8 +39,7 @@ def row(
 
 
 def from_the_start(claim: str, quoted: float | None, where: str, table: Table, label: str) -> list[str]:
-    cells = row(f"{claim}, from the first step", quoted, where, table.gain(label), (table, label))
-    return [*cells[:2], table.gain_cell(label), *cells[3:]]
+    return row(f"{claim}, from the first step", quoted, where, table.gain(label), (table, label))
 
 
 def moml_claims() -> list[list[str]]:

@@ -8,7 +8,7 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 LAYERS = [  # each may import only those above it
-    {"resources", "terminal"},
+    {"mime", "resources", "terminal"},
     {"atomic"},
     {"motion", "tensor_files"},
     {"datasets", "models"},

@@ -14,7 +14,8 @@ from packaging.utils import canonicalize_name
 ROOT = Path(__file__).parents[1]
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
 EXTRAS = PROJECT["optional-dependencies"]
-NEEDED = [Requirement(line) for line in PROJECT["dependencies"] + EXTRAS["dev"] + EXTRAS["grading"] + EXTRAS["site"]]
+TESTED = [line for extra in ("classroom", "dev", "grading", "site") for line in EXTRAS[extra]]
+NEEDED = [Requirement(line) for line in PROJECT["dependencies"] + TESTED]
 LINES = [line.split("==") for line in (ROOT / "constraints.txt").read_text().splitlines() if line[0] != "#"]
 PINS = {canonicalize_name(name): version for name, version in LINES}
 

@@ -27,6 +27,10 @@ jobs:
           python-version: "3.11"
           cache: pip
           cache-dependency-path: constraints.txt
+      - name: Install WebKit and JupyterHub's proxy; the runner has Firefox and geckodriver
+        run: |
+          sudo apt-get update && sudo apt-get install -y webkit2gtk-driver xvfb
+          sudo npm install --global configurable-http-proxy
       - run: make lint
       - run: make test
       - name: Allow the network namespace in which the wheel is tried offline

@@ -127,12 +127,7 @@ class Table:
         return furthest if same and len(known) == len(held) else None
 
     def gain_cell(self, label: str) -> str:
-        gain = self.gain(label)
-        return gain_text(gain) if self.has_interval(label) else f"{gain[0]:+z.1f}%"
-
-    def has_interval(self, label: str) -> bool:
-        """With one take in each group there is nothing to redraw, and so no interval."""
-        return len(set(self[label].groups)) < len(self[label].groups)
+        return gain_text(self.gain(label))
 
     def caption(self) -> str:
         return f"{self.measure} in mm on {self.data}, {self.split} split, latency {self.latency}. {self.notes}".strip()
@@ -206,7 +201,7 @@ def write_csv(table: Table, path: Path) -> None:
             numbers = dict(zip(errors, map(table[label].mpjpe, table.horizons_ms), strict=True))
             numbers |= {column: table[label].beside[name].mpjpe(last) for column, name in in_room.items()}
             if label in table.controls:
-                numbers.update(zip(gain if table.has_interval(label) else gain[:1], table.gain(label), strict=False))
+                numbers.update(zip(gain, table.gain(label), strict=True))
             names = {"model": label, "against": table.controls.get(label, ""), "data": table.data}
             names |= {"split": table.split, "latency": table.latency}
             cells = {key: f"{number:z.3f}" for key, number in numbers.items() if not np.isnan(number)}
@@ -232,8 +227,8 @@ def number_cell(mm: float | None) -> str:
 
 
 def gain_text(gain: tuple[float, float, float]) -> str:
-    """Such as "+4.2% (+3.1 to +5.0)"."""
-    return "{:+z.1f}% ({:+z.1f} to {:+z.1f})".format(*gain)
+    """Such as "+4.2% (+3.1 to +5.0)", or "+4.2%" where there is no interval."""
+    return ("{:+z.1f}%" if np.isnan(gain[1]) else "{:+z.1f}% ({:+z.1f} to {:+z.1f})").format(*gain)
 
 
 def mean_scores(several: Sequence[Scores]) -> Scores:

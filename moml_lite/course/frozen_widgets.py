@@ -7,7 +7,8 @@ from typing import Any
 from nbformat import NotebookNode, from_dict
 from nbformat.v4 import new_output
 
-WIDGET_VIEW = "application/vnd.jupyter.widget-view+json"
+from moml_lite.mime import HAS_STILL, WIDGET_VIEW
+
 WIDGET_STATE = "application/vnd.jupyter.widget-state+json"
 PLOTLY = "application/vnd.plotly.v1+json"
 
@@ -23,9 +24,9 @@ def freeze_widgets(notebook: NotebookNode) -> None:
 
 
 def needs_kernel(output: NotebookNode) -> bool:
-    """Whether this is a widget that brings no picture of itself, as the scrubber does."""
+    """Whether this is a widget that brings no still of itself, as the scrubber does."""
     data = output.get("data", {})
-    return WIDGET_VIEW in data and "image/png" not in data
+    return WIDGET_VIEW in data and "image/png" not in data and HAS_STILL not in output.metadata
 
 
 def _frozen(outputs: list[NotebookNode], models: Models) -> Iterator[NotebookNode]:
@@ -34,6 +35,7 @@ def _frozen(outputs: list[NotebookNode], models: Models) -> Iterator[NotebookNod
             yield from _still(output.data[WIDGET_VIEW]["model_id"], models)
         else:
             output.get("data", {}).pop(WIDGET_VIEW, None)
+            output.get("metadata", {}).pop(HAS_STILL, None)
             yield output
 
 

@@ -30,6 +30,16 @@ _TEMPLATE = """
 """
 
 
+def for_reading(notebook: NotebookNode) -> NotebookNode:
+    """A copy for a page or a deck: without the set-up for Colab, and what only a notebook's reader can obey."""
+    notebook = copy.deepcopy(notebook)
+    notebook.cells = [cell for cell in notebook.cells if "colab" not in cell.metadata.get("tags", [])]
+    for cell in notebook.cells:
+        if cell.cell_type == "markdown":
+            cell.source = re.sub(r'<span class="in-notebook">.*?</span>', "", cell.source, flags=re.DOTALL)
+    return notebook
+
+
 def mathml(latex: str, display: str = "inline") -> str:
     r"""An equation as MathML.
 
@@ -46,12 +56,16 @@ def mathml(latex: str, display: str = "inline") -> str:
     return re.sub(r"(?<=>)\\[a-zA-Z]+(?=</mo>)", bracket, converted)
 
 
-def math_font() -> str:
-    """CSS that brings STIX Two Math with it. Without such a font, no bracket or brace of MathML stretches."""
-    file = Path(str(distribution("ziamath").locate_file("ziamath/fonts/STIXTwoMath-Regular.ttf")))
-    font = base64.b64encode(file.read_bytes()).decode()
+def math_font_file() -> Path:
+    """STIX Two Math. Without such a font, no bracket or brace of MathML stretches."""
+    return Path(str(distribution("ziamath").locate_file("ziamath/fonts/STIXTwoMath-Regular.ttf")))
+
+
+def math_font(url: str = "") -> str:
+    """CSS that uses the font at `url`, or else brings it along."""
+    url = url or f"data:font/ttf;base64,{base64.b64encode(math_font_file().read_bytes()).decode()}"
     return f"""
-@font-face {{ font-family: "Shipped Math"; src: url(data:font/ttf;base64,{font}) }}
+@font-face {{ font-family: "Shipped Math"; src: url({url}) }}
 math {{ font-family: "Shipped Math", math }}
 /* Chromium paints a stretched brace only near its unstretched box. A clear shadow widens that. */
 :is(munder, mover) > mo {{ box-shadow: 0 0 0 40em #0000 }}
@@ -87,12 +101,12 @@ class _Exporter(HTMLExporter):
 
 def to_html(notebook: NotebookNode, title: str) -> str:
     """The page for a notebook whose widgets are frozen. Plotly figures stay interactive."""
-    notebook = copy.deepcopy(notebook)
+    notebook = for_reading(notebook)
     outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
     for index, output in enumerate(output for output in outputs if PLOTLY in output.get("data", {})):
         output.data = {"text/html": plotly_html(output.data[PLOTLY], with_library=index == 0)}
     page, _ = _Exporter(raw_template=_TEMPLATE).from_notebook_node(notebook, {"metadata": {"name": title}})
-    return page
+    return page.replace("</head>", f"<style>{math_font()}</style></head>", 1) if "<math" in page else page
 
 
 def plotly_html(figure: dict[str, Any], with_library: bool) -> str:

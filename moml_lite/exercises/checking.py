@@ -6,7 +6,8 @@ import re
 import sysconfig
 import textwrap
 import traceback
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
@@ -36,6 +37,24 @@ def exercise(name: str) -> Callable[[Check], Check]:
 
 def check(name: str, /, *answers: Any, **named: Any) -> None:
     """Print "Right: ..." or "Not yet: ...". A wrong answer never raises, so the rest of the lesson still runs."""
+    _say(_verdict(name, answers, named))
+
+
+@contextmanager
+def checked(name: str, /, *answers: Any) -> Iterator[None]:
+    """Run an experiment with an answer, and then `check` it. If a wrong answer stops the experiment, that is a line."""
+    try:
+        yield
+    except Exception as error:
+        if (verdict := _verdict(name, answers, {})).startswith("Right"):
+            raise
+        cause = str(error).partition("\n")[0]
+        _say(f"The experiment stopped with {type(error).__name__}: {cause}\n{verdict}")
+    else:
+        check(name, *answers)
+
+
+def _verdict(name: str, answers: Sequence[Any], named: dict[str, Any]) -> str:
     blanks: list[str] = []
     try:
         function = _find(name)
@@ -44,11 +63,10 @@ def check(name: str, /, *answers: Any, **named: Any) -> None:
         watched = {key: _watched(answer, blanks) for key, answer in named.items()}
         praise = function(*(_watched(answer, blanks) for answer in answers), **watched)
     except NotYet as fault:
-        _say(f"Not yet: {fault}")
+        return f"Not yet: {fault}"
     except Exception as error:
-        _say(f"Not yet: {blanks[0] if blanks else _explained(error)}")
-    else:
-        _say(f"Right: {praise}")
+        return f"Not yet: {blanks[0] if blanks else _explained(error)}"
+    return f"Right: {praise}"
 
 
 def expect(condition: Any, message: str) -> None:
@@ -72,6 +90,17 @@ def expect_close(got: Any, want: Any, what: str, hint: str = "", *, rtol: float 
     shown = float(f"{gap:.2g}")
     found = f"should be {ours:.3g}, not {theirs:.3g}" if ours.ndim == 0 else f"came out wrong, by up to {shown:g}"
     expect(gap <= atol + rtol * np.abs(ours).max(initial=0), f"{what} {found}. {hint}".strip())
+
+
+def expect_no_slip(got: Any, want: Any, slips: Mapping[str, Any], what: str, hint: str = "") -> None:
+    """`expect_close`, but for a result that is what a known slip gives, the message is that slip's."""
+    expect_shape(got, _numbers(want, what).shape, what)
+    try:
+        expect_close(got, want, what, hint)
+    except NotYet:
+        for message, slip in slips.items():
+            expect(not np.allclose(_numbers(got, what), _numbers(slip, what), rtol=1e-3, atol=1e-4), message)
+        raise
 
 
 def expect_gradient(got: Any, source: Any, what: str, hint: str = "") -> None:

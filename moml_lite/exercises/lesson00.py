@@ -12,10 +12,13 @@ if TYPE_CHECKING:
 
 @exercise("00.climbing")
 def climbing(shown: Mapping[str, "Result"]) -> str:
+    expect(isinstance(shown, Mapping), "`shown` should be a dict, from a label to a result of ml.evaluate.")
     for label, result in shown.items():
         expect(result.motion.name == "01_03", f'"{label}" ran on {result.motion.name}. The climbing take is "01_03".')
     models = {result.name for result in shown.values()}
     expect(len(models) > 1, "there is one model so far. Add a result of ml.load() to the dict, with its own label.")
+    expect(any(name.endswith("memory") for name in models), "none of them has a memory. ml.load() gives one that has.")
+    expect(not all(name.endswith("memory") for name in models), 'keep a frozen model, "room", to compare it with.')
     return "now click the spikes."
 
 

@@ -1,20 +1,24 @@
-"""Checks for lesson 03: an adapter, a stale support, and adapters that are carried along the stream."""
+"""Checks for lesson 03: an adapter, a stale support, adapters that are carried on, and all of MoML at run time."""
 
 from collections.abc import Callable
+from functools import partial
 
 import torch
 from torch import Tensor
 
-from moml_lite.exercises.checking import exercise, expect, expect_close, expect_gradient, expect_shape
+from moml_lite.exercises.checking import exercise, expect, expect_close, expect_gradient, expect_no_slip, expect_shape
+from moml_lite.exercises.inputs import dice, normal
+from moml_lite.models.losses import squared
 from moml_lite.motion import generate
+from moml_lite.training import load
+
+Theta = list[tuple[Tensor, Tensor]]  # W1 and W2 for each block
 
 
 @exercise("03.adapter")
 @torch.enable_grad()
 def adapter(answer: Callable[..., Tensor], start: dict[str, Tensor]) -> str:
-    random = torch.Generator().manual_seed(0)
-    hidden, u, v = (torch.randn(shape, generator=random) for shape in [(2, 17, 12), (17, 4), (4, 17)])
-    hidden = 3 * hidden + 1
+    hidden, u, v = 3 * normal(2, 17, 12) + 1, normal(17, 4), normal(4, 17)
     normalised = torch.nn.functional.layer_norm(hidden, (12,))
     got = answer(hidden.clone(), U=u.requires_grad_(), V=v.requires_grad_())
     expect_shape(got, hidden.shape, "Z")
@@ -40,7 +44,7 @@ def adapter(answer: Callable[..., Tensor], start: dict[str, Tensor]) -> str:
 
 @exercise("03.stale")
 def stale(answer: Callable[[Tensor], Tensor]) -> str:
-    queries = torch.arange(10, 40)
+    queries = torch.from_numpy(dice.integers(10, 500, 30))
     supports = answer(queries.clone())
     expect_shape(supports, queries.shape, "the supports' numbers")
     supports = torch.as_tensor(supports)
@@ -51,18 +55,90 @@ def stale(answer: Callable[[Tensor], Tensor]) -> str:
 
 
 @exercise("03.carried")
-def carried(answer: Callable[[Tensor, Tensor], Tensor]) -> str:
-    clips = torch.tensor(generate(2).positions, dtype=torch.float32).unflatten(0, (5, 10))
+def carried(answer: Callable[[Tensor, Tensor, float], Tensor], start: dict[str, Tensor]) -> str:
+    person, rate = generate(2, seed=int(dice.integers(1000)), activities="walk"), dice.uniform(0.02, 0.04)
+    clips = torch.tensor(person.positions, dtype=torch.float32).unflatten(0, (5, 10))
     pasts, futures = clips[:-1], clips[1:]
-    got = answer(pasts.clone(), futures.clone())
+    got = answer(pasts.clone(), futures.clone(), rate)
     expect_shape(got, futures.shape, "the predictions")
-    expect(got.isfinite().all(), "the predictions overflowed. Lower the default rate.")
-    expect_close(answer(pasts.clone(), futures.clone()), got, "a second run", "Does each stream start from fc_start?")
+    expect_close(
+        answer(pasts.clone(), futures.clone(), rate), got, "a second run", "Does each stream start from fc_start?"
+    )
 
     altered = futures.clone()
     altered[1] += 100  # the truth of sub-task 1 may change the predictions from sub-task 2 on
-    moved = (answer(pasts.clone(), altered) - got).flatten(1).abs().amax(1) > 1e-3
+    moved = (answer(pasts.clone(), altered, rate) - got).flatten(1).abs().amax(1) > 1e-3
     expect(not moved[:2].any(), "that looks into the future: predict a sub-task before you adapt on its truth.")
     expect(moved[2], "nothing is learned from the sub-task just revealed. Call adapt, and keep what it returns.")
     expect(moved[3], "a mistake is forgotten after one sub-task. Adapt from the latest theta, not from fc_start.")
+    frozen, want = (_carried(start, pasts, futures, each) for each in (0, rate))
+    slips = {
+        "the steps go uphill. `adapt` subtracts the gradient itself.": _carried(start, pasts, futures, -rate) - frozen
+    }
+    hint = "Take one step at `rate`, and give `adapt` the past and then its future."
+    expect_no_slip(got - frozen, want - frozen, slips, "what adapting changed", hint)
     return "each mistake informs every later prediction, and no earlier one."
+
+
+def _adapted(hidden: Tensor, first: Tensor, second: Tensor) -> Tensor:
+    return hidden + torch.nn.functional.gelu(torch.nn.functional.layer_norm(hidden, hidden.shape[-1:]) @ first) @ second
+
+
+def _descended(loss: Callable[[Theta], Tensor], theta: Theta, rate: float) -> Theta:
+    pairs = zip(theta, torch.func.grad(loss)(theta), strict=True)
+    return [(first - rate * one, second - rate * other) for (first, second), (one, other) in pairs]
+
+
+def _carried(start: dict[str, Tensor], pasts: Tensor, futures: Tensor, rate: float) -> Tensor:
+    backbone, theta = load("ltd").get_submodule("backbone"), list(zip(start["W1"], start["W2"], strict=True))
+
+    def network(theta: Theta, past: Tensor) -> Tensor:
+        return backbone(past[None], [partial(_adapted, first=first, second=second) for first, second in theta])[0]
+
+    def loss(theta: Theta, past: Tensor, future: Tensor) -> Tensor:
+        return squared(network(theta, past), future)
+
+    predictions = []
+    for past, future in zip(pasts, futures, strict=True):
+        predictions.append(network(theta, past))
+        theta = _descended(partial(loss, past=past, future=future), theta, rate)
+    return torch.stack(predictions).detach()
+
+
+@exercise("03.moml")
+def moml(answer: Callable[..., Tensor]) -> str:
+    mixes, out = normal(2, 4, 4) / 2, normal(6, 3) / 2
+    blocks = [lambda hidden, mix=mix: hidden + torch.tanh(mix @ hidden) for mix in mixes]
+    start = [(normal(6, 5) / 2, normal(5, 6) / 4) for _ in blocks]
+    inputs, targets = normal(4, 4, 6), normal(4, 4, 3)
+
+    def network(theta: Theta, hidden: Tensor) -> Tensor:
+        for block, pair in zip(blocks, theta, strict=True):
+            hidden = _adapted(block(hidden), *pair)
+        return hidden @ out
+
+    def loss(theta: Theta, support: int) -> Tensor:
+        return (network(theta, inputs[support]) - targets[support]).square().mean()
+
+    def stream(steps: int, ago: int = 1, afresh: bool = True) -> Tensor:
+        theta, predictions = start, []
+        for query in range(len(inputs)):
+            theta = start if afresh else theta
+            for _ in range(steps * (query >= ago)):
+                theta = _descended(partial(loss, support=query - ago), theta, 0.03)
+            predictions.append(network(theta, inputs[query]))
+        return torch.stack(predictions)
+
+    for steps, hint in (
+        (0, "With no steps it is the network alone: each block, then its adapter, and last the head."),
+        (1, "Sub-task 0 has no support. The loss is the mean of the squares, and both matrices take the step."),
+        (3, "Take the gradient afresh at each step."),
+    ):
+        own = [(first.clone(), second.clone()) for first, second in start]
+        got = answer(blocks, lambda hidden: hidden @ out, own, inputs.clone(), targets.clone(), 0.03, steps)
+        slips = {
+            "that looks into the future: it adapts on the very sub-task that it predicts.": stream(steps, ago=0),
+            "that carries theta on. MoML starts from `start` for each sub-task.": stream(steps, afresh=False),
+        }
+        expect_no_slip(got, stream(steps), slips, f"the predictions for steps={steps}", hint)
+    return "that is all of MoML at run time."

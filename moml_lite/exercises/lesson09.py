@@ -5,9 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from moml_lite.exercises.checking import exercise, expect, expect_close, expect_shape
+from moml_lite.exercises.checking import exercise, expect, expect_no_slip, expect_shape
+from moml_lite.exercises.inputs import dice
 from moml_lite.models import Forecaster, ZeroVelocity, frame_times
-from moml_lite.motion import Body, generate
+from moml_lite.motion import Body, generate, sample
 from moml_lite.streaming import OnlinePredictor, evaluate
 
 SAME_MM = 0.5  # far above rounding, and far below any use of the future
@@ -15,23 +16,23 @@ SAME_MM = 0.5  # far above rounding, and far below any use of the future
 
 @exercise("09.average")
 def average(answer: Callable[..., float]) -> str:
-    sums, counts = np.array([100.0, 900, 60, 800]), np.array([2, 6, 3, 8])
-    got = answer(sums.copy(), counts.copy(), np.array(["01", "01", "13", "86"]))
-    expect_shape(got, (), "the error")
-    for wrong, fault in [
-        (sums.sum() / counts.sum(), "every sub-task counts alike, so the subject with most footage decides."),
-        ((sums / counts).mean(), "every take counts alike, so a short take weighs as much as a long one."),
-        (np.mean([100, 20, 100]), "within a subject every take counts alike, where every sub-task should."),
-    ]:
-        expect(not np.isclose(got, wrong), f"{fault} Pool each subject's sub-tasks, then average the subjects.")
-    expect_close(got, np.mean([125, 20, 100]), "the error", "Divide each subject's sum by that subject's count.")
+    means, counts = dice.uniform([40, 15, 150, 95], [50, 25, 160, 105]), np.array([2, 3, 6, 8])
+    sums, remedy = means * counts, "Pool each subject's sub-tasks, then average the subjects."
+    got = answer(sums.copy(), counts.copy(), np.array(["01", "13", "01", "86"]))
+    slips = {
+        f"every sub-task counts alike, so the subject with most footage decides. {remedy}": sums.sum() / counts.sum(),
+        f"every take counts alike, so a short take weighs as much as a long one. {remedy}": means.mean(),
+        f"within a subject every take counts alike. {remedy}": np.mean([means[::2].mean(), *means[1::2]]),
+    }
+    want = np.mean([sums[::2].sum() / counts[::2].sum(), *means[1::2]])
+    expect_no_slip(got, want, slips, "the error", "Divide each subject's sum by that subject's count.")
     return "each subject counts once, however long they were recorded."
 
 
 @exercise("09.forecaster")
 def forecaster(model: Forecaster) -> str:
     expect(isinstance(model, Forecaster), "give an instance of your subclass of ml.Forecaster, as in Mine().")
-    body, spec = generate(12, seed=909), model.spec
+    body, spec = generate(6, seed=int(dice.integers(1000))), model.spec
     past = model.tensor(body.positions[None, : spec.past_frames])
     poses = model.predict(model.initial_state(), past, frame_times(past, 3))
     expect_shape(poses, (1, 3, spec.joints, 3), "the prediction for one past and three times")
@@ -65,10 +66,13 @@ def forecaster(model: Forecaster) -> str:
         np.allclose(live, result.predictions, atol=SAME_MM),
         "fed frame by frame it predicts something else than in `evaluate`. Mend or remove your `replay`.",
     )
-    last = result.horizons_ms[-1]
-    gain = 1 - result.mpjpe(last) / evaluate(ZeroVelocity(spec), body).mpjpe(last)
-    expect(gain > 0.01, f"it is honest, but at {last:.0f} ms on a new take it does not beat repeating the last pose.")
-    return "it sees no future, works live, and beats repeating the last pose on a take that you have not seen."
+    last, validation = result.horizons_ms[-1], sample("01_03")
+    ours, still = (evaluate(each, validation).mpjpe(last) for each in (model, ZeroVelocity(spec)))
+    expect(
+        ours < 0.99 * still,
+        f"it is honest, but at {last:.0f} ms on the validation take it is not 1% ahead of repeating the last pose.",
+    )
+    return f"it sees no future, works live, and has {1 - ours / still:.0%} less error than repeating the last pose."
 
 
 def with_another_future(model: Forecaster, body: Body, newest: int) -> np.ndarray:

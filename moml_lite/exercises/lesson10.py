@@ -2,15 +2,17 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from moml_lite.exercises.checking import exercise, expect, expect_close, expect_shape
+from moml_lite.exercises.checking import exercise, expect, expect_close, expect_no_slip, expect_shape
+from moml_lite.exercises.inputs import dice
 
 
 @exercise("10.gain")
 def gain(answer: Callable[[np.ndarray], float]) -> str:
-    for weights in (np.array([-10.0]), np.random.default_rng().normal(-1, 1, 7)):
+    for weights in (np.array([-10.0]), dice.normal(-1, 1, 7)):
         got, want = answer(weights.copy()), np.linalg.norm([*weights, 1 - weights.sum()])
         expect_shape(got, (), "the gain")
         expect(not np.isclose(got, want**2), "that is the gain of the variance. Take the square root.")
@@ -32,7 +34,7 @@ def peek(answer: Callable[[np.ndarray, int, int], np.ndarray]) -> str:
         expect(used[0] >= 8 + delay, f"this looks into the future: {first}, before it has arrived.")
         expect(used[0] == 8 + delay, f"this waits too long: {first}, but it arrives for {8 + delay}.")
         expect(np.isinf(radii[:delay]).all(), "until an error has arrived, the radius should be infinite.")
-        errors = np.random.default_rng().uniform(10, 500, 20)
+        errors = dice.uniform(10, 500, 20)
         want = [errors[max(last + 1 - count, 0) : last + 1].max() for last in range(20 - delay)]
         expect_close(answer(errors, count, delay)[delay:], want, "the radii", f"Take the largest of {count}.")
     return "each radius uses only errors that had arrived."
@@ -64,7 +66,7 @@ class Rehearsal:
 
 @exercise("10.stop")
 def stop(answer: Callable[..., bool]) -> str:
-    arm, times = np.random.default_rng().uniform(-2000, 2000, 3), np.array([0.1, 0.2, 0.3, 0.4])
+    arm, times = dice.uniform(-2000, 2000, 3), np.array([0.1, 0.2, 0.3, 0.4])
     for online, coverage, wanted, fault in [
         (Rehearsal(arm, 2000), 0.9, False, "it stops although every joint is far away, even with its own margin."),
         (Rehearsal(arm, 100), 0.9, True, "it misses a hand that passes through at 0.2 s. Look at every instant."),
@@ -77,3 +79,35 @@ def stop(answer: Callable[..., bool]) -> str:
         expect_shape(got, (), "the verdict (True or False)")
         expect(bool(got) == wanted, fault)
     return "it stops whenever it cannot be sure."
+
+
+def _steered(forecasts: np.ndarray, seen: np.ndarray, coverage: float, delay: int, ago: int) -> np.ndarray:
+    """The radii (steps, joints), when each error is judged by the radius of `ago` steps before it arrived."""
+    radii = np.full(seen.shape[:2], 80.0)
+    for now in range(delay, len(seen)):
+        errors = np.linalg.norm(forecasts[now - delay] - seen[now], axis=-1)
+        steps = np.where(np.isnan(errors), 0, (errors > radii[now - ago]) - (1 - coverage))
+        radii[now] = radii[now - 1] * np.exp(0.4 * steps)
+    return radii
+
+
+@exercise("10.live")
+def live(answer: Callable[..., Any]) -> str:
+    (forecasts, seen), coverage = dice.normal(0, 50, (2, 40, 5, 3)), dice.uniform(0.6, 0.9)
+    lost = np.where(dice.random((40, 5, 1)) < 0.2, np.nan, seen)
+    for poses, delay, hint in (
+        (seen, 1, "Each joint has its own radius, which is multiplied by exp(rate * (missed - (1 - coverage)))."),
+        (seen, 3, "The first `delay` steps have nothing to judge. After them, judge the oldest forecast that waits."),
+        (lost, 2, "A lost joint is neither a hit nor a miss: its radius stays."),
+    ):
+        margin = answer(5, coverage, 0.4, 80.0, delay)
+        got = [margin.step(forecast.copy(), pose.copy()) for forecast, pose in zip(forecasts, poses, strict=True)]
+        expect_shape(got[0], (5,), "the radii of one step")
+        expect(not np.shares_memory(got[-1], got[-2]), "each step changes the radii already given. Make a new array.")
+        slip = "a forecast is judged by today's radius. Keep the one that was promised with it."
+        want, slips = (
+            _steered(forecasts, poses, coverage, delay, delay),
+            {slip: _steered(forecasts, poses, coverage, delay, 1)},
+        )
+        expect_no_slip(got, want, slips, "the radii", hint)
+    return "each joint keeps its own promise, and a lost one proves nothing."

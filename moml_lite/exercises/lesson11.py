@@ -3,11 +3,11 @@
 from collections.abc import Callable
 from itertools import combinations, product
 
-import numpy as np
 import torch
 from torch import Tensor
 
 from moml_lite.exercises.checking import exercise, expect, expect_close, expect_shape
+from moml_lite.exercises.inputs import dice, normal
 
 PEEKS = "A forecast changes with a truth that has not arrived. Forecast first, and learn second."
 
@@ -20,8 +20,7 @@ def _expect_causal(forecasts: Callable[[Tensor], Tensor], truth: Tensor) -> None
 
 @exercise("11.ridge")
 def ridge(answer: Callable[[Tensor, Tensor, float, float], Tensor]) -> str:
-    random = torch.Generator().manual_seed(int(np.random.default_rng().integers(2**32)))
-    features, mistakes = torch.randn(7, 3, 4, generator=random), torch.randn(7, 3, 2, generator=random)
+    features, mistakes = normal(7, 3, 4), normal(7, 3, 2)
     _expect_causal(lambda truth: answer(features.clone(), truth, 2.0, 0.7), mistakes)
     for forgetting, hint in (
         (1.0, "With no forgetting, each is eq. 7 on all the rows before it."),
@@ -56,8 +55,7 @@ def _streamed(start: Tensor, inputs: Tensor, targets: Tensor, rate: float, steps
 
 @exercise("11.stream")
 def stream(answer: Callable[..., Tensor]) -> str:
-    random = torch.Generator().manual_seed(int(np.random.default_rng().integers(2**32)))
-    start, inputs = 0.3 * torch.randn(3, 2, generator=random), torch.randn(12, 3, generator=random).tanh()
+    start, inputs = 0.3 * normal(3, 2), normal(12, 3).tanh()
     learnable = _network(start + 1, inputs)
 
     def forecasts(targets: Tensor, steps: int = 2) -> Tensor:
@@ -66,7 +64,7 @@ def stream(answer: Callable[..., Tensor]) -> str:
     _expect_causal(forecasts, learnable)
     expect_close(forecasts(learnable, 0), _network(start, inputs), "the forecasts with no steps", "They are frozen.")
     turncoat = torch.cat([learnable[:4], _network(start - 2, inputs[4:])])  # what was learned becomes harmful
-    for targets in (learnable, turncoat, torch.randn(12, 2, generator=random)):
+    for targets in (learnable, turncoat, normal(12, 2)):
         got, want, unguarded = (
             forecasts(targets),
             *(_streamed(start, inputs, targets, 0.2, 2, on) for on in (True, False)),
@@ -82,7 +80,7 @@ def stream(answer: Callable[..., Tensor]) -> str:
 def pairs(answer: Callable[[list[dict[str, int]], str], list[tuple[int, int]]]) -> str:
     names = ("data", "network", "schedule")
     runs = [dict(zip(names, values, strict=True)) for values in product((0, 1), repeat=3)]
-    runs = [runs[index] for index in np.random.default_rng().permutation([*range(8), 0])]
+    runs = [runs[index] for index in dice.permutation([*range(8), 0])]
     for suspect in names:
         got = answer([dict(run) for run in runs], suspect)
         found = {tuple(pair) for pair in got}

@@ -37,6 +37,18 @@ class Scores:
         counts = np.array([np.count_nonzero(~np.isnan(each), axis=0) for each in errors])
         return cls([take.name for take in takes], [take.group for take in takes], horizons_ms, sums, counts)
 
+    @classmethod
+    def in_stretches(cls, result: Result, seconds: float = 3.0) -> Self:
+        """One stream's errors, with each stretch in the place of a take, so that a gain on it has an interval.
+
+        That is the block bootstrap. It says how steady the gain is along this take, and nothing of other takes.
+        """
+        stretches = (result.newest - result.newest[0]) // (seconds * result.motion.fps)
+        errors = np.split(result.errors, np.flatnonzero(np.diff(stretches)) + 1)
+        name = result.motion.name
+        takes = [Take(f"{name}, stretch {number}", name, result.motion) for number in range(1, len(errors) + 1)]
+        return cls.of(takes, errors, result.horizons_ms)
+
     def by_group(self, ms: float) -> dict[str, float]:
         """The mean error of each subject or action that has any at this horizon."""
         column, groups = horizon_index(self.horizons_ms, ms), np.array(self.groups)
@@ -49,9 +61,15 @@ class Scores:
         return float(np.mean(list(self.by_group(ms).values()) or np.nan))
 
     def gain(self, control: "Scores", ms: float, draws: int = 2000) -> tuple[float, float, float]:
-        """Per cent less error than `control`, and a 95% interval from redrawing each group's takes, in pairs."""
+        """Per cent less error than `control`, and a 95% interval from redrawing each group's takes, in pairs.
+
+        With one take in each group there is nothing to redraw, and the interval's ends are NaN. See `in_stretches`.
+        """
         if self.takes != control.takes:
             raise ValueError("A gain compares two models on the same takes.")
+        gain = 100 * (1 - self.mpjpe(ms) / control.mpjpe(ms))
+        if len(set(self.groups)) == len(self.groups):
+            return gain, np.nan, np.nan
         random, groups = np.random.default_rng(0), np.array(self.groups)
         totals = np.zeros((2, draws))
         for group in dict.fromkeys(self.groups):
@@ -61,7 +79,7 @@ class Scores:
                 column = horizon_index(scores.horizons_ms, ms)
                 total += scores.sums[drawn, column].sum(1) / scores.counts[drawn, column].sum(1)
         low, high = np.nanpercentile(100 * (1 - totals[0] / totals[1]), [2.5, 97.5])
-        return 100 * (1 - self.mpjpe(ms) / control.mpjpe(ms)), float(low), float(high)
+        return gain, float(low), float(high)
 
 
 def score(model: Forecaster, data: Dataset, split: str, latency: Latency = 0, shift: float = 0.0) -> Scores:

@@ -7,10 +7,11 @@ class Deferred:
     """Put it before the widget's class among the bases.
 
     anywidget reports an error for a widget that is closed while its script loads, as most that `explore` makes would
-    be. And if loading takes over two seconds, as Plotly's can, it drops the state that is sent afterwards.
+    be. And if loading takes over two seconds, as on a busy laptop, it drops the state that is sent afterwards.
     """
 
     comm: Any
+    _ipython_display_ = None  # ipywidgets 7, which Colab has, would use its own in place of `_repr_mimebundle_`
 
     def open(self) -> None:
         """Called by the widget's constructor."""

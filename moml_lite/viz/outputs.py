@@ -9,6 +9,8 @@ from typing import Any
 
 from PIL import Image
 
+from moml_lite.mime import HAS_STILL, WIDGET_VIEW
+
 Bundle = tuple[dict[str, Any], dict[str, Any]]
 DENSITY = 1.5  # pixels of a stored picture for each pixel on the page
 
@@ -24,12 +26,15 @@ def png_of(image: Image.Image) -> str:
 def bundle(image: Image.Image, alt: str, widget: Any = None, exported: Callable[[], str] | None = None) -> Bundle:
     """A PNG with alt text, and a text/plain that holds no computed number; the live widget; HTML when exporting."""
     data: dict[str, Any] = {"text/plain": f"<{alt}>", "image/png": png_of(image)}
-    if widget is not None:
-        view = {"version_major": 2, "version_minor": 0, "model_id": widget.model_id}
-        data["application/vnd.jupyter.widget-view+json"] = view
     if exported is not None and os.environ.get("MOML_LITE_EXPORT") == "1":
         data["text/html"] = exported()
-    return data, {"image/png": {"alt": alt, "width": round(image.width / DENSITY)}}
+    still = data, {"image/png": {"alt": alt, "width": round(image.width / DENSITY)}}
+    return still if widget is None else with_widget(still, widget)
+
+
+def with_widget(still: Bundle, widget: Any) -> Bundle:
+    view = {"version_major": 2, "version_minor": 0, "model_id": widget.model_id}
+    return still[0] | {WIDGET_VIEW: view}, still[1] | {HAS_STILL: True}
 
 
 def image_tag(image: Image.Image, alt: str, png: str = "") -> str:

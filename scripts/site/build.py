@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from moml_lite.course.running import run_lesson
-from scripts.site.lessons import write_lesson, write_plotly
+from scripts.site.lessons import write_lesson, write_shared
 from scripts.site.manual import ROOT, Linker, manual_pages
 from scripts.site.reference import write_reference
 
@@ -37,7 +37,7 @@ def build_site(lessons: Mapping[Path, Path], out: Path) -> None:
             linker.write(pages[page], linker.relinked(page.read_text(encoding="utf-8"), page))
         for lesson, run in lessons.items():
             write_lesson(lesson, run, linker)
-        write_plotly(html)
+        write_shared(html)
         with open(source / "index.md", "a", encoding="utf-8") as index:
             index.write(_contents("Lessons", notebooks.values()))
             index.write(_contents("Manual", list(pages.values())[1:]))

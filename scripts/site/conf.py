@@ -32,7 +32,7 @@ toc_object_entries_show_parents = "hide"
 
 html_theme = "furo"
 html_static_path = ["static"]
-html_css_files = ["site.css"]
+html_css_files = ["math.css", "site.css"]
 html_favicon = "static/icon.svg"
 html_copy_source = html_show_copyright = False
 html_math_renderer = "mathml"

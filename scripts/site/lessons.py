@@ -9,6 +9,7 @@ import nbformat
 from nbformat import NotebookNode
 from plotly.offline import get_plotlyjs
 
+from moml_lite.course.webpage import for_reading, math_font, math_font_file
 from moml_lite.viz.outputs import iframe_tag
 from scripts.site.manual import Linker
 
@@ -23,7 +24,7 @@ DOCTYPE = "&lt;!doctype html>"
 
 
 def write_lesson(lesson: Path, executed: Path, linker: Linker) -> None:
-    notebook = nbformat.read(executed, as_version=4)
+    notebook = for_reading(nbformat.read(executed, as_version=4))
     for cell in notebook.cells:
         if cell.cell_type == "markdown":
             # Inside <details>, Markdown and equations are read only after an empty line.
@@ -39,10 +40,12 @@ def write_lesson(lesson: Path, executed: Path, linker: Linker) -> None:
     linker.write(linker.names[lesson], nbformat.writes(notebook))
 
 
-def write_plotly(site: Path) -> None:
-    """One copy of Plotly's 5 MB for the whole site, in place of one in each figure."""
+def write_shared(site: Path) -> None:
+    """One copy of Plotly's 5 MB and of the maths font for the whole site, in place of one in each figure or page."""
     (site / PLOTLY).parent.mkdir(parents=True, exist_ok=True)
     (site / PLOTLY).write_text(get_plotlyjs(), encoding="utf-8")
+    shutil.copyfile(math_font_file(), site / "_static/math.ttf")
+    (site / "_static/math.css").write_text(math_font("math.ttf"), encoding="utf-8")
 
 
 def _shown(output: NotebookNode) -> NotebookNode:

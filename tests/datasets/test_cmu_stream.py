@@ -1,10 +1,15 @@
 import shutil
+import sys
+import threading
+from functools import partial
+from http.server import HTTPServer, SimpleHTTPRequestHandler
 
 import numpy as np
 import pytest
 
 import moml_lite as ml
 from moml_lite.datasets import cmu_stream
+from moml_lite.datasets.files import read_table
 
 HORIZONS = (80, 160, 320, 400)
 
@@ -79,3 +84,19 @@ def test_the_cache_spares_the_reading_but_not_the_checksum(data_root, cache, tmp
     (tmp_path / "09/09_01.amc").write_text("1\n")
     with pytest.raises(ValueError, match="09_01.amc is not the file"):
         ml.dataset("cmu-stream", root=tmp_path).takes("train")
+
+
+def test_a_split_is_downloaded_from_a_server_and_equals_the_local_one(data, data_root, cache, monkeypatch):
+    expected = data.takes("validation")
+    monkeypatch.delenv("MOML_LITE_DATA")
+    with HTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=data_root / "cmu-stream")) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        rows = [
+            row | {"url": f"http://127.0.0.1:{server.server_port}/{row['file']}"} for row in read_table("cmu-stream")
+        ]
+        monkeypatch.setattr(sys.modules["moml_lite.datasets.cmu_stream"], "read_table", lambda _: rows)
+        takes = ml.dataset("cmu-stream").takes("validation")
+        server.shutdown()
+    assert len(list((cache / "downloads").rglob("*.amc"))) == len(takes)
+    for take, local in zip(takes, expected, strict=True):
+        np.testing.assert_array_equal(take.motion.positions, local.motion.positions)

@@ -3,7 +3,7 @@ import pytest
 import torch
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
-from moml_lite.exercises import check
+from moml_lite.exercises import check, checked, inputs
 from moml_lite.exercises.checking import exercise, expect_close, expect_gradient
 from tests.lessons import exercises
 
@@ -59,20 +59,42 @@ def test_a_check_says_what_is_wrong_and_never_raises(name, answer, words, capsys
     assert words in capsys.readouterr().out
 
 
+def test_an_experiment_that_a_wrong_answer_stops_is_one_line_and_the_hint_follows(capsys):
+    with checked("99.pair", lambda: None):
+        raise TypeError("cannot unpack\nand much more")
+    stopped, verdict = capsys.readouterr().out.splitlines()
+    assert stopped.endswith("TypeError: cannot unpack") and "returns nothing so far" in verdict
+
+
+def test_with_a_right_answer_an_experiments_own_error_is_not_hidden():
+    with pytest.raises(KeyError), checked("99.pair", lambda: (3, 0)):
+        raise KeyError
+
+
+def test_inputs_are_fresh_whatever_the_student_seeds():
+    drawn = set()
+    for _ in range(2):
+        torch.manual_seed(0)
+        np.random.seed(0)  # noqa: NPY002
+        drawn.add(inputs.normal(4).sum().item())
+    assert len(drawn) == 2
+
+
 RIGHT, WRONG = "def f(): return 3, 0", "def f(): return 4, 0"
 
 
 @pytest.mark.parametrize(
-    ("starter", "wrong", "solution", "fault"),
+    ("starter", "wrong", "right", "solution", "fault"),
     [
-        (RIGHT, (WRONG, "not 4"), RIGHT, "starter of 99.pair must fail"),
-        (WRONG, (RIGHT, "three"), RIGHT, "wrong answer must get"),
-        (WRONG, (WRONG, "a shape"), RIGHT, "wrong answer must get"),
-        (WRONG, (WRONG, "not 4"), WRONG, "solution of 99.pair must pass"),
-        (WRONG, None, RIGHT, "no entry"),
+        (RIGHT, [(WRONG, "not 4")], [RIGHT], RIGHT, "starter of 99.pair must fail"),
+        (WRONG, [(RIGHT, "three")], [RIGHT], RIGHT, "wrong answer must get"),
+        (WRONG, [(WRONG, "a shape")], [RIGHT], RIGHT, "wrong answer must get"),
+        (WRONG, [(WRONG, "not 4")], [("3", "5")], RIGHT, "right answer must pass"),
+        (WRONG, [(WRONG, "not 4")], [RIGHT], WRONG, "solution of 99.pair must pass"),
+        (WRONG, [], [RIGHT], RIGHT, "lacks wrong or right answers"),
     ],
 )
-def test_a_faulty_exercise_fails_its_lesson(starter, wrong, solution, fault):
+def test_a_faulty_exercise_fails_its_lesson(starter, wrong, right, solution, fault):
     cells = [
         new_markdown_cell("<details><summary>Hint</summary></details>"),
         new_code_cell(f'{starter}\ncheck(\n    "99.pair", f\n)', metadata={"tags": ["exercise"]}),
@@ -80,4 +102,4 @@ def test_a_faulty_exercise_fails_its_lesson(starter, wrong, solution, fault):
     ]
     (found,) = exercises.find(new_notebook(cells=cells))
     with pytest.raises(AssertionError, match=fault):
-        exercises.attempt({"check": check}, *found._replace(wrong=wrong))
+        exercises.attempt({}, *found._replace(wrong=wrong, right=right))

@@ -1,7 +1,7 @@
 """Uses every control of a notebook in JupyterLab from the keyboard, and reports those that do not work."""
 
 from moml_lite.motion import sample_path
-from tests.lessons.lab import settle
+from tests.lessons.lab import settle, upload
 
 # For each kind of widget: the element that takes the keys, and what to try. A second key undoes the first.
 STEPS = {
@@ -12,7 +12,6 @@ STEPS = {
     ".widget-toggle-buttons": ("button:not(.mod-active)", [("Space",)]),
     ".widget-button, .jupyter-widgets.widget-toggle-button": (":scope", [("Space",)]),
     ".widget-text, .widget-textarea": ("input, textarea", [("1+Enter",)]),
-    ".widget-upload": (":scope", [("Space",)]),
 }
 LABEL = "node => (node.matches('button') ? node : [...node.querySelectorAll(':scope > label')].at(-1)).innerText"
 
@@ -59,11 +58,8 @@ def has_effect(control, steps):
 
 
 def press(control, key):
-    if "widget-upload" in (control.get_attribute("class") or ""):
-        with control.page.expect_file_chooser() as asked:
-            control.press(key)
-        asked.value.set_files(sample_path("01_03"))
-        control.filter(has_text="(1)").wait_for()
+    if "moml-pick" in (control.get_attribute("class") or ""):
+        upload(control.page, sample_path("01_03"))
     else:
         control.press(key)
     settle(control.page)

@@ -1,6 +1,10 @@
-"""Finds a lesson's exercises, and tries the starter, a wrong answer and the solution of each against its check."""
+"""Finds a lesson's exercises, and tries each one's starter, its solution, and the answers in tests/exercises/answers.
+
+An answer there is code, or an edit of the solution: (old, new). WRONG pairs each with words that the check must say.
+"""
 
 import ast
+import inspect
 import io
 import linecache
 import re
@@ -9,25 +13,26 @@ from contextlib import redirect_stdout
 from pathlib import Path
 from typing import NamedTuple
 
-WRONG_ANSWERS = Path(__file__).parents[1] / "exercises" / "wrong"
+ANSWERS = Path(__file__).parents[1] / "exercises" / "answers"
 
 
 class Exercise(NamedTuple):
     name: str
     hint: bool
     starter: str  # without its last statement
-    check: str  # that statement
+    last: str  # that statement: the check, or the experiment that it surrounds
     solution: str
-    wrong: tuple[str, str] | None  # the code, and words that the check must answer it with
+    wrong: list
+    right: list
 
 
 def tagged(cell, tag):
     return tag in cell.metadata.get("tags", [])
 
 
-def wrong_answers(number):
-    path = WRONG_ANSWERS / f"{number}.py"
-    return runpy.run_path(str(path))["WRONG"] if path.exists() else {}
+def answers(number):
+    path = ANSWERS / f"{number}.py"
+    return {"WRONG": {}, "RIGHT": {}} | (runpy.run_path(str(path)) if path.exists() else {})
 
 
 def find(notebook):
@@ -35,36 +40,78 @@ def find(notebook):
     for before, cell, after in zip(cells, cells[1:], [*cells[2:], None], strict=False):
         if tagged(cell, "exercise"):
             lines, first = cell.source.splitlines(), ast.parse(cell.source).body[-1].lineno - 1
-            starter, check = "\n".join(lines[:first]), "\n".join(lines[first:])
-            name = re.match(r'check\(\s*"(\d\d)\.[\w-]+"', check)
-            assert name, f'an exercise must end with check("NN.topic", ...):\n{cell.source}'
+            starter, last = "\n".join(lines[:first]), "\n".join(lines[first:])
+            name = re.match(r'(?:check|with checked)\(\s*"((\d\d)\.[\w-]+)"', last)
+            assert name, f'an exercise must end with check("NN.topic", ...), or `with checked`:\n{cell.source}'
             folded = after.source if after and tagged(after, "solution") else ""
             solution = "\n".join(re.findall(r"```python\n(.*?)```", folded, flags=re.DOTALL))
-            title = name[0].split('"')[1]
-            hint = "<summary>Hint" in before.source
-            yield Exercise(title, hint, starter, check, solution, wrong_answers(name[1]).get(title))
+            listed = [answers(name[2])[kind].get(name[1], []) for kind in ("WRONG", "RIGHT")]
+            yield Exercise(name[1], "<summary>Hint" in before.source, starter, last, solution, *listed)
 
 
-def attempt(variables, name, _, starter, check, solution, wrong):
+def without_claims(solution):
+    return "\n".join(
+        ast.get_source_segment(solution, each) for each in ast.parse(solution).body if not isinstance(each, ast.Assert)
+    )
+
+
+def attempt(variables, name, _, starter, last, solution, wrong, right):
     """Run in the lesson's kernel, on its variables."""
-    assert solution, f"{name} has no ```python block in a cell tagged `solution` after it"
-    assert wrong, f"{name} has no entry in tests/exercises/wrong/{name[:2]}.py"
+    import numpy as np
+    import torch
 
-    def verdict(label, code):
+    from moml_lite.exercises import check, inputs
+
+    assert solution, f"{name} has no ```python block in a cell tagged `solution` after it"
+    assert wrong and right, f"{name} lacks wrong or right answers in tests/exercises/answers/{name[:2]}.py"
+    inputs.dice.bit_generator.state = np.random.default_rng(0).bit_generator.state
+    statement = ast.parse(last).body[0]
+    call = statement.items[0].context_expr if isinstance(statement, ast.With) else statement.value
+    check_alone = f"check({', '.join(map(ast.unparse, call.args))})"
+    experiment_is_the_answer = "tried" in check_alone
+
+    def run(label, code):
         filename = f"{label} of {name}"
         linecache.cache[filename] = (len(code), None, code.splitlines(keepends=True), filename)  # as a cell's is
         with redirect_stdout(io.StringIO()):
             exec(compile(code, filename, "exec"), variables)
+
+    def verdict(code=last):
         with redirect_stdout(io.StringIO()) as printed:
-            exec(check, variables)
+            exec(code, variables)
         found = re.search(r"^(Right|Not yet): .*", printed.getvalue(), flags=re.DOTALL | re.MULTILINE)
         return " ".join(found[0].split()) if found else printed.getvalue()
 
-    said = verdict("starter", starter)
+    def start_again():
+        variables.update(started, **{"tried": {}} if experiment_is_the_answer else {})
+
+    def verdict_on(answer):
+        if not isinstance(answer, str):
+            assert answer[0] in solution, f"the solution of {name} does not hold {answer[0]!r}"
+            answer = without_claims(solution.replace(*answer))
+        start_again()
+        run("answer", answer)
+        return verdict(last if experiment_is_the_answer else check_alone)
+
+    variables["check"] = check
+    run("starter", starter)
+    started, faults = dict(variables), []
+    said = verdict()
     assert said.startswith("Not yet: "), f"the starter of {name} must fail, but got: {said}"
-    started = dict(variables)
-    said = verdict("wrong answer", wrong[0])
-    assert said.startswith("Not yet: ") and wrong[1] in said, f"the wrong answer must get {wrong[1]!r}, but got: {said}"
-    variables.update(started)
-    said = verdict("solution", solution)
+    own = ast.unparse(call.args[1])
+    if inspect.isfunction(variables.get(own)) and re.search(rf"^def {own}\(", solution, flags=re.MULTILINE):
+        for returned in (None, np.zeros((2, 7)), torch.zeros(2, 7)):  # and never a traceback
+            variables[own] = lambda *_, returned=returned, **__: returned
+            said = verdict()
+            assert said.startswith("Not yet: "), f"{name} took {returned!r}: {said}"
+    for answer, words in wrong:
+        if not (said := verdict_on(answer)).startswith("Not yet: ") or words not in said:
+            faults.append(f"the wrong answer must get {words!r}, but got: {said}\n{answer}")
+    for answer in right:
+        if not (said := verdict_on(answer)).startswith("Right: "):
+            faults.append(f"the right answer must pass, but got: {said}\n{answer}")
+    assert not faults, "\n\n".join(faults)
+    start_again()
+    run("solution", solution)
+    said = verdict()
     assert said.startswith("Right: "), f"the solution of {name} must pass, but got: {said}"

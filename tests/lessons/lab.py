@@ -11,12 +11,20 @@ import warnings
 from contextlib import contextmanager
 from pathlib import Path
 
+import nbformat
+from nbformat.v4 import new_code_cell, new_notebook
 from PIL import Image
 from playwright.sync_api import TimeoutError as PlaywrightTimeout
 
+from scripts.refresh_notebooks import METADATA
+
 SESSION = "jupyterapp?.shell.currentWidget?.sessionContext"
+CONNECTED = f"window.{SESSION}?.session?.kernel?.connectionStatus === 'connected'"
+RUN_ALL = "watch.ran = false; void jupyterapp.commands.execute('runmenu:run-all').finally(() => (watch.ran = true))"
+WATCH = Path(__file__).with_name("lab.js").read_text()
+BROKEN = ".moml-error, .jupyter-widgets-error-widget, mjx-merror"  # a callback, a widget and an equation
+LATE_SCRIPT = "[anywidget] Failed to initialize model"
 SETTINGS = {
-    "@jupyterlab/apputils-extension:notification": {"fetchNews": "false", "checkForUpdates": False},
     "@jupyterlab/notebook-extension:tracker": {"windowingMode": "none"},  # keep cells that are off screen in the page
 }
 
@@ -26,7 +34,7 @@ def serve(notebooks, home):
     """Yield a function from a notebook's name to its address."""
     for plugin, values in SETTINGS.items():
         path = home / "settings" / f"{plugin.replace(':', '/')}.jupyterlab-settings"
-        path.parent.mkdir(parents=True)
+        path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(json.dumps(values))
     folders = {"JUPYTERLAB_SETTINGS_DIR": "settings", "JUPYTERLAB_WORKSPACES_DIR": "workspaces"}
     folders |= {"JUPYTER_CONFIG_DIR": "config", "JUPYTER_DATA_DIR": "data", "JUPYTER_RUNTIME_DIR": "runtime"}
@@ -55,15 +63,14 @@ def serve(notebooks, home):
 def opened(page, address):
     """A notebook with its kernel, which is shut down afterwards. `window.watch` is described in lab.js."""
     page.goto(address)
-    connected = f"window.{SESSION}?.session?.kernel?.connectionStatus === 'connected'"
     try:
-        page.wait_for_function(connected, polling=250)
+        page.wait_for_function(CONNECTED, polling=250)
     except PlaywrightTimeout:  # no cell has run yet, so this is JupyterLab or a busy computer, and not the lesson
         warnings.warn(f"No kernel yet; reloading. The page said: {page.inner_text('body')[-300:]!r}", stacklevel=1)
         page.goto(address)
-        page.wait_for_function(connected, polling=250, timeout=300_000)
+        page.wait_for_function(CONNECTED, polling=250, timeout=300_000)
     page.evaluate("jupyterapp.restored.then(() => jupyterapp.shell.collapseLeft())")
-    page.evaluate(Path(__file__).with_name("lab.js").read_text())
+    page.evaluate(WATCH)
     try:
         yield
     finally:
@@ -72,7 +79,7 @@ def opened(page, address):
 
 def run_all(page):
     """Run → Run All Cells, and wait for the last and for its widgets."""
-    page.evaluate("void jupyterapp.commands.execute('runmenu:run-all').finally(() => (watch.ran = true))")
+    page.evaluate(RUN_ALL)
     page.wait_for_function("watch.ran", polling=250, timeout=1_200_000)
     page.get_by_text("Loading widget...").first.wait_for(state="detached")
     settle(page)
@@ -82,6 +89,21 @@ def settle(page):
     """Wait until Python has answered every widget's message, and the answers are drawn."""
     page.evaluate("watch.idle = false; void watch.settled().then(() => (watch.idle = true))")
     page.wait_for_function("watch.idle", polling=50)
+
+
+def write(path, *sources):
+    nbformat.write(new_notebook(cells=list(map(new_code_cell, sources)), metadata=METADATA), path)
+    return path.name
+
+
+def upload(page, *files):
+    """Choose these files with the upload button, and wait until the last has been saved."""
+    status = page.locator(".moml-upload .widget-html")
+    before = status.inner_text()
+    with page.expect_file_chooser() as asked:
+        page.get_by_role("button", name="Upload a take").press("Space")
+    asked.value.set_files(list(files))
+    status.filter(has_text="Saved").filter(has_not_text=before).wait_for()
 
 
 def save_screenshots(page, folder, name):

@@ -1,8 +1,8 @@
-"""Collects notebooks as nbval tests, with two changes.
+"""Collects notebooks as nbval tests, with some changes.
 
 Printed results must match the stored ones only to the last digit shown, which another processor may round the other
-way. After the last cell, further tests in the same kernel use every control of the lesson (see probe.py) and try three
-answers to each exercise (see exercises.py).
+way. Further tests in the same kernel check the claims that follow a cell (see prose.py). After the last cell they use
+every control of the lesson (see probe.py), and try answers to each exercise (see exercises.py).
 """
 
 import re
@@ -13,7 +13,7 @@ from pathlib import Path
 from nbformat.v4 import new_code_cell
 from nbval.plugin import IPyNbCell, IPyNbFile
 
-from tests.lessons import exercises
+from tests.lessons import exercises, prose
 
 ROUNDED = re.compile(r"(-?\d+\.\d+|-?\d+(?= ?(?:%|mm\b)))")
 PROBE = f"_probe = __import__('runpy').run_path({str(Path(__file__).with_name('probe.py'))!r})"
@@ -35,8 +35,12 @@ class Lesson(IPyNbFile):
         self.extra_cell("set-up", f"{PROBE}; _probe['watch']({folder.name!r})").runtest()
 
     def collect(self):
-        for item in super().collect():
+        items = list(super().collect())
+        claimed = prose.by_cell(self.nb, self.path.name[:2])
+        for item in items:
             yield Cell.from_parent(self, name=item.name, cell_num=item.cell_num, cell=item.cell, options=item.options)
+            if code := claimed.get(item.cell.id):
+                yield self.extra_cell(f"Claims after {item.name}", f"_probe['holds']({code!r}, globals())")
         yield self.extra_cell("Every control", "await _probe['use_every_control']()")
         for exercise in exercises.find(self.nb):
             attempt = f"__import__('runpy').run_path({exercises.__file__!r})['attempt']"
@@ -68,7 +72,8 @@ def printed(outputs):
         kinds = ("text/plain",) if "image/png" in data else ("text/plain", "text/markdown", "text/html")
         if not any("plotly" in kind for kind in data):
             texts += [data[kind] + "\n" for kind in kinds if kind in data]
-    return re.sub(r"<Figure size .*?>", "<Figure>", "".join(texts))
+    text = re.sub(r"<Figure size .*?>", "<Figure>", "".join(texts))
+    return re.sub(r"Not yet: .*", "Not yet", text, flags=re.DOTALL)  # its words may quote the check's fresh inputs
 
 
 def agree(new, stored):

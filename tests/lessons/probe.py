@@ -1,6 +1,7 @@
 """Runs inside a lesson's kernel: keeps it offline, and finds the exceptions that widgets swallow."""
 
 import asyncio
+import linecache
 import os
 import sys
 import threading
@@ -9,6 +10,8 @@ from unittest.mock import patch
 
 import ipywidgets
 from IPython import get_ipython
+
+from moml_lite.viz import Explorer
 
 NAMED = (ipywidgets.Button, ipywidgets.FileUpload, ipywidgets.Text, ipywidgets.Textarea, ipywidgets.FloatText)
 widgets, failures = [], []
@@ -62,15 +65,36 @@ def use(widget):
             setattr(widget, trait, value)
 
 
+def corners(explorer):
+    """Every combination of the controls' ends, in an order that moves one control at a time; then back."""
+    ends = []
+    for control in explorer.controls.values():
+        trait, values = settings(control)
+        ends.append((control, trait, (values[0], values[-1]), getattr(control, trait)))
+    for corner in range(2 ** len(ends)):
+        for place, (control, trait, values, _) in enumerate(ends):
+            setattr(control, trait, values[(corner ^ corner >> 1) >> place & 1])
+    for control, trait, _, first in ends:
+        setattr(control, trait, first)
+
+
+def holds(claims, variables):
+    """On a copy of the lesson's variables, so that a claim changes none of them."""
+    linecache.cache["claims"] = (len(claims), None, claims.splitlines(keepends=True), "claims")
+    exec(compile(claims, "claims", "exec"), dict(variables))
+
+
 def record(*_, **__):
     failures.append(traceback.format_exc())
 
 
 async def use_every_control():
-    """Call after the last cell. Moves each control and puts it back, and presses each button."""
+    """Call after the last cell. Moves each control and puts it back, presses each button, and tries the corners."""
     with patch.object(get_ipython(), "showtraceback", record):  # where interact, Output and Button send what they catch
         for widget in list(widgets):
             if widget.comm is not None and not getattr(widget, "disabled", False):
                 use(widget)
+            if type(widget) is Explorer:  # the playground's corners have tests of their own
+                corners(widget)
         await asyncio.sleep(0.5)  # let callbacks that were put off until now run
     assert not failures, "a control has no label, or its callback raised:\n" + "\n".join(failures)

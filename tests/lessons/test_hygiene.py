@@ -1,3 +1,4 @@
+import ast
 import base64
 import io
 import re
@@ -7,10 +8,11 @@ import pytest
 from nbformat.v4 import new_code_cell, new_notebook, new_output
 from PIL import Image
 
-from moml_lite.course.frozen_widgets import PLOTLY, WIDGET_VIEW
+from moml_lite.course.frozen_widgets import PLOTLY
 from moml_lite.course.lessons import find_lessons
+from moml_lite.mime import WIDGET_VIEW
 from scripts.refresh_notebooks import clean, faults
-from tests.lessons import exercises
+from tests.lessons import exercises, prose
 
 lessons = pytest.mark.parametrize("lesson", find_lessons(), ids=lambda path: path.stem)
 
@@ -33,15 +35,44 @@ def test_a_lesson_has_a_title_and_links_only_to_lessons_and_the_web(lesson):
 
 
 @lessons
-def test_every_exercise_has_a_hint_a_check_a_solution_and_a_wrong_answer(lesson):
+def test_every_exercise_has_a_hint_a_check_a_solution_and_other_answers(lesson):
     notebook, number = nbformat.read(lesson, as_version=4), lesson.name[:2]
     found = list(exercises.find(notebook))
     assert len(found) >= (3 if "01" <= number <= "08" else 1)
     assert [exercise.name for exercise in found if not (exercise.hint and exercise.solution)] == []
-    assert sorted(exercise.name for exercise in found) == sorted(exercises.wrong_answers(number))
+    for kind in ("WRONG", "RIGHT"):
+        assert sorted(exercise.name for exercise in found) == sorted(exercises.answers(number)[kind])
     for cell in notebook.cells:  # the student's copy goes by the tag
         assert ("<summary>Solution" in cell.source) == exercises.tagged(cell, "solution"), cell.source
         assert not (exercises.tagged(cell, "solution") and "### Exercise" in cell.source), "its question would go too"
+
+
+@pytest.mark.parametrize("lesson", find_lessons()[2:], ids=lambda path: path.stem)
+def test_a_lesson_has_a_long_exercise_and_a_reading_list(lesson):
+    notebook = nbformat.read(lesson, as_version=4)
+    written = [
+        sum(each.end_lineno - each.lineno + 1 for each in ast.parse(exercise.solution).body if hasattr(each, "name"))
+        for exercise in exercises.find(notebook)
+    ]
+    assert 15 <= max(written) <= 40
+    assert len(re.findall(r"^- ", notebook.cells[-1].source.partition("## Reading")[2], flags=re.MULTILINE)) >= 2
+
+
+@lessons
+def test_an_assert_in_sight_only_says_that_two_things_are_equal(lesson):
+    """Any other would give a guess away, and belongs in tests/lessons/claims."""
+    notebook = nbformat.read(lesson, as_version=4)
+    code = "\n".join(c.source for c in notebook.cells if c.cell_type == "code" and not exercises.tagged(c, "colab"))
+    asserts = [ast.unparse(node) for node in ast.walk(ast.parse(code)) if isinstance(node, ast.Assert)]
+    assert [each for each in asserts if not re.search(r"(allclose|isclose|equal)\(", each)] == []
+    assert prose.by_cell(notebook, lesson.name[:2])
+
+
+def test_algorithm_1_stands_beside_lines_that_the_lesson_runs():
+    cells = nbformat.read(find_lessons(["04"])[0], as_version=4).cells
+    quoted = re.findall(r"^\| \d \|.*`(.+)` \|$", "\n".join(cell.source for cell in cells), flags=re.MULTILINE)
+    code = "\n".join(cell.source for cell in cells if cell.cell_type == "code")
+    assert len(quoted) == 8 and [line for line in quoted if line not in code] == []
 
 
 def executed(*outputs):

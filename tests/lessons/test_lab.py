@@ -5,54 +5,28 @@ from pathlib import Path
 
 import nbformat
 import pytest
-from nbformat.v4 import new_code_cell, new_notebook
 from playwright.sync_api import expect
 
-from moml_lite.course.lessons import copy_lessons, find_lessons
+from moml_lite.course.lessons import find_lessons
 from moml_lite.course.running import run_lesson
 from moml_lite.resources import NOTEBOOKS
-from scripts.refresh_notebooks import METADATA
 from tests.lessons import lab
 from tests.lessons.controls import use_every_control
 
 SCREENSHOTS = os.environ.get("MOML_LITE_SCREENSHOTS")
-BROKEN = ".moml-error, .jupyter-widgets-error-widget, mjx-merror"  # a callback, a widget and an equation
-SLOW = "[anywidget] Failed to initialize model"  # said after 2 s on a busy computer; what it breaks fails other checks
-
-expect.set_options(timeout=120_000)
-
-
-@pytest.fixture(scope="module")
-def folder(tmp_path_factory):
-    copy_lessons(folder := tmp_path_factory.mktemp("lessons"))
-    return folder
-
-
-@pytest.fixture(scope="module")
-def address(browser, folder, tmp_path_factory):
-    with lab.serve(folder, tmp_path_factory.mktemp("jupyter")) as address_of:
-        yield address_of
-
-
-@pytest.fixture
-def page(browser):
-    """Its `.errors` are JavaScript's, which include any request to another computer."""
-    with browser.new_page(viewport={"width": 1366, "height": 768}) as page:
-        page.set_default_timeout(120_000)
-        page.errors = []
-        page.on("pageerror", lambda error: page.errors.append(str(error)))
-        page.on("console", lambda said: said.type == "error" and page.errors.append(f"{said.text} {said.location}"))
-        yield page
 
 
 def faults(page):
     """Use every control of a notebook that has run, and list all that went wrong since it was opened."""
     found = list(use_every_control(page))
-    found += page.locator(BROKEN).all_text_contents()
+    found += page.locator(lab.BROKEN).all_text_contents()
     found += ["a picture has no alt text"] * page.locator(
         ".jp-OutputArea img:not([alt]), .jp-OutputArea img[alt='']"
     ).count()
-    return found + page.evaluate("watch.errors") + [error for error in page.errors if not error.startswith(SLOW)]
+    # A busy computer makes anywidget log that. test_mishaps.py forces it, and shows that no user meets its effect.
+    return (
+        found + page.evaluate("watch.errors") + [each for each in page.errors if not each.startswith(lab.LATE_SCRIPT)]
+    )
 
 
 def drag_timeline_and_see_the_pose_change(page, viewer):
@@ -72,7 +46,10 @@ def drag_timeline_and_see_the_pose_change(page, viewer):
     assert len(pictures) == 3
 
 
-@pytest.mark.parametrize("lesson", find_lessons(), ids=lambda path: path.stem)
+WITH_CONTROLS = [lesson for lesson in find_lessons() if SCREENSHOTS or "viz.explore" in lesson.read_text("utf-8")]
+
+
+@pytest.mark.parametrize("lesson", WITH_CONTROLS, ids=lambda path: path.stem)
 def test_a_lesson_runs_and_every_control_works(lesson, page, address):
     cells = nbformat.read(lesson, as_version=4).cells
     stored = [output.get("data", {}).get("text/plain", "") for cell in cells for output in cell.get("outputs", [])]
@@ -96,13 +73,8 @@ def test_a_lesson_runs_and_every_control_works(lesson, page, address):
         assert faults(page) == []
 
 
-def write(path, *sources):
-    nbformat.write(new_notebook(cells=list(map(new_code_cell, sources)), metadata=METADATA), path)
-    return path.name
-
-
 def test_broken_controls_are_found_and_sound_ones_are_not(page, address, folder):
-    name = write(
+    name = lab.write(
         folder / "broken.ipynb",
         "import ipywidgets\nfrom IPython.display import Javascript\nfrom moml_lite.viz import explore",
         "explore(lambda **values: str(values), count=(0, 5), rate=[0.1, 1], kind=['a', 'b'], on=True)",
@@ -125,7 +97,7 @@ def test_broken_controls_are_found_and_sound_ones_are_not(page, address, folder)
 
 
 def test_a_drag_leaves_no_queue_of_stale_work(page, address, folder):
-    name = write(
+    name = lab.write(
         folder / "drag.ipynb",
         "import os, time\nfrom moml_lite.viz import explore\ncalls = []",
         "def slow(x):\n"

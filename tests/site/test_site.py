@@ -18,9 +18,18 @@ from scripts.site.reference import PACKAGES
 
 PATIENCE_MS = 120_000  # for a busy machine
 expect.set_options(timeout=PATIENCE_MS)
+OFF_THE_EDGE = """() => [
+  ...(document.documentElement.scrollWidth > innerWidth ? ["the page"] : []),
+  ...[...document.querySelectorAll("article, article > section > *, .content")]
+    .filter((node) => node.getBoundingClientRect().right > innerWidth + 1).map((node) => node.outerHTML.slice(0, 60)),
+  ...[...document.querySelectorAll(".content")]
+    .filter((node) => node.scrollWidth > node.clientWidth + 1).map(() => "text"),
+]"""
 CELLS = [
     new_markdown_cell(
         "# A small lesson\n\nA quokka weighs $w_i$:\n$$W = (H^\\top H + \\lambda I)^{-1}$$\n\n"
+        "$$\\underbrace{x_1 + x_2 + x_3 + x_4 + x_5 + x_6}_{\\text{seen}} \\qquad " + "y + " * 9 + "z$$\n\n"
+        '<span class="in-notebook">Choose Run All.</span>\n\n## A heading\n\n'
         "<details><summary>Hint</summary>Try $x^2$.</details>"
     ),
     new_code_cell("import moml_lite as ml\nfrom moml_lite import viz\nbody = ml.generate(4)\nml.show(body)"),
@@ -71,7 +80,7 @@ def test_a_lesson_works_with_no_kernel_and_no_network(page):
     page.locator(".theme-toggle:visible").click()
     expect(viewer).to_have_attribute("data-theme", "light")
 
-    expect(page.locator("math")).to_have_count(3)
+    expect(page.locator("math")).to_have_count(4)
     expect(page.locator("math[display=block] msup").first).to_be_visible()
     expect(page.locator("details math")).to_be_hidden()
     expect(page.locator(".cell_output", has_text="needs a running notebook").locator("img")).to_be_visible()
@@ -80,6 +89,42 @@ def test_a_lesson_works_with_no_kernel_and_no_network(page):
     expect(page.frame_locator("iframe >> nth=1").locator(".scatterlayer path").first).to_be_attached()
     notebook = page.request.get(page.locator("a.download").evaluate("link => link.href")).text()
     assert nbformat.reads(notebook, 4).cells == CELLS
+
+
+@pytest.mark.parametrize("name", ["index", "docs/results", "docs/speed", "api/streaming", "notebooks/small"])
+def test_nothing_runs_off_the_edge_from_a_phone_to_a_desktop(page, name):
+    page.goto(f"{name}.html")
+    for width in (390, 600, 768, 820, 900, 1010, 1100, 1280, 1320, 1440):
+        page.set_viewport_size({"width": width, "height": 800})
+        page.wait_for_function("document.getAnimations().length === 0")
+        assert page.evaluate(OFF_THE_EDGE) == [], width
+
+
+def test_on_a_phone_charts_and_equations_keep_their_size_and_a_brace_spans_its_term(page):
+    page.set_viewport_size({"width": 390, "height": 800})
+    page.goto("notebooks/small.html")
+    page.evaluate("document.fonts.ready")
+    assert page.get_by_alt_text("One bar.").bounding_box()["width"] >= 560
+    assert page.locator(".equation").last.evaluate("node => node.scrollWidth > node.clientWidth")
+    assert (
+        page.locator("munder > mo").bounding_box()["width"]
+        > 0.9 * page.locator("munder munder").bounding_box()["width"]
+        > 100
+    )
+    assert "Run All" not in page.inner_text("article")
+
+
+def test_the_keyboard_stops_only_at_what_shows_and_opens_the_menu(page):
+    page.set_viewport_size({"width": 900, "height": 800})
+    page.goto("docs/teaching.html")
+    for _ in range(25):
+        page.keyboard.press("Tab")
+        page.wait_for_function("document.getAnimations().length === 0")
+        box = page.evaluate("document.activeElement.getBoundingClientRect().toJSON()")
+        assert 0 <= box["left"] < 900 and box["width"] > 0
+    page.get_by_label("Toggle site navigation").press("Space")
+    assert page.locator(".nav-overlay-icon").evaluate("node => getComputedStyle(node).outlineStyle") == "solid"
+    expect(page.locator(".sidebar-tree a").first).to_be_in_viewport()
 
 
 def test_search_finds_a_lessons_words_and_not_its_outputs(page, site):

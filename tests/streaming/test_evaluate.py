@@ -178,3 +178,12 @@ def test_a_gain_is_resampled_in_pairs():
     assert scores(9.0, 180, 27, 360).gain(control, 400) == pytest.approx((10, 10, 10))
     gain, low, high = scores(10.0, 100, 30, 400).gain(control, 400)
     assert low == 0 < gain < high
+
+
+def test_one_take_has_no_interval_until_it_is_cut_into_stretches():
+    person = ml.generate(20)
+    ours, still = (ml.evaluate(ml.load(name), person) for name in ("ltd", "zero-velocity"))
+    gain, low, high = Scores.in_stretches(ours).gain(Scores.in_stretches(still), 400)
+    assert low < gain == pytest.approx(100 * (1 - ours.mpjpe(400) / still.mpjpe(400))) and gain < high
+    whole = Scores.in_stretches(ours, 99).gain(Scores.in_stretches(still, 99), 400)
+    assert whole[0] == pytest.approx(gain) and np.isnan(whole[1:]).all()

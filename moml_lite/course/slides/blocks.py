@@ -15,24 +15,24 @@ from pygments.formatters import HtmlFormatter
 from pygments.lexers import PythonLexer
 
 from moml_lite.course.frozen_widgets import PLOTLY
-from moml_lite.course.webpage import markdown_html, plotly_html
+from moml_lite.course.webpage import for_reading, markdown_html, plotly_html
+from moml_lite.mime import NEXT_STILL
 from moml_lite.viz.outputs import iframe_tag
 
 LINES = 24  # of code on one slide
 _DRAWING = {"viz", "plt", "show"}
-_RUN_ALL = re.compile(r"(?<=[.?!])\s[^.?!]*\bRun All\b[^.?!]*\.")  # a sentence that only a notebook's reader can obey
 
 
 def blocks(notebook: NotebookNode) -> Iterator[str]:
     """All the prose and results, the code that teaches, and the exercises without their solutions."""
     begun = False  # the code before the first section only sets up
-    for cell in notebook.cells:
+    for cell in for_reading(notebook).cells:
         tags = cell.metadata.get("tags", [])
         if "solution" in tags or cell.metadata.get("slideshow", {}).get("slide_type") == "skip":
             continue
         if cell.cell_type == "markdown":
             begun = begun or bool(re.search(r"^## ", cell.source, re.MULTILINE))
-            yield markdown_html(_RUN_ALL.sub("", cell.source), cell.get("attachments", {}))
+            yield markdown_html(cell.source, cell.get("attachments", {}))
         elif cell.cell_type == "code" and "exercise" in tags:
             yield from _listing(cell.source)
         elif cell.cell_type == "code":
@@ -90,7 +90,7 @@ def _result(output: NotebookNode) -> Iterator[str]:
     if PLOTLY in data:
         yield f"<figure>{iframe_tag(plotly_html(data[PLOTLY], with_library=True), 'A chart', 470)}</figure>"
     elif "text/html" in data:
-        yield f"<figure>{data['text/html']}</figure>"
+        yield from (f"<figure>{still}</figure>" for still in data["text/html"].split(NEXT_STILL))
     elif kind := next((kind for kind in ("image/svg+xml", "image/png", "image/jpeg") if kind in data), None):
         encoded = base64.b64encode(data[kind].encode()).decode() if "svg" in kind else data[kind]
         alt = output.metadata.get(kind, {}).get("alt", data.get("text/plain", ""))

@@ -155,7 +155,7 @@ def bars(values: Mapping[Any, Any], *, label: str, title: str = "", alt: str = "
         chart.axes.set_ymargin(0.1)
         chart.legend(drawn, values)
     for group in drawn:
-        chart.axes.bar_label(group, fmt=f"%.{digits}f", color=INK, size=8, padding=3)
+        chart.axes.bar_label(group, fmt=f"{{:z.{digits}f}}", color=INK, size=8, padding=3)
     return chart
 
 

@@ -40,7 +40,7 @@ class PlotlyChart:
         self.figure, self.picture, self.alt = figure, picture, alt
         figure.update_layout(
             template="none", paper_bgcolor=_CLEAR, plot_bgcolor=_CLEAR, font_color=INK, showlegend=True,
-            modebar={"bgcolor": _CLEAR, "color": INK, "activecolor": INK},
+            modebar={"bgcolor": _CLEAR, "color": INK, "activecolor": INK, "remove": ["sendChartToCloud"]},
             hoverlabel={"bgcolor": "white", "font_color": "#1f2733", "namelength": -1},
         )  # fmt: skip
 

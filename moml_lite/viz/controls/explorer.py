@@ -7,18 +7,18 @@ import textwrap
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from numbers import Integral, Real
-from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
-import anywidget
 import ipywidgets as widgets
 import numpy as np
 from matplotlib.figure import Figure
 from PIL import Image
 
+from moml_lite.mime import NEXT_STILL
 from moml_lite.motion import Motion
 from moml_lite.viz import outputs
 from moml_lite.viz.charts.chart import Chart, figure_image
+from moml_lite.viz.controls.access import Access
 from moml_lite.viz.inputs import is_result, labelled
 from moml_lite.viz.palette import LIGHT
 from moml_lite.viz.viewer.brush import Brush
@@ -31,15 +31,10 @@ class _Picture:
     alt: str
 
 
-class _Access(anywidget.AnyWidget):
-    """Shows nothing, and makes the controls beside it work with a screen reader and the arrow keys."""
-
-    _esm = Path(__file__).with_name("access.js").read_text(encoding="utf-8")
-    _css = Path(__file__).with_name("explorer.css").read_text(encoding="utf-8")
-
-
 class Explorer(widgets.VBox):
     """Made by `explore`. `.controls` holds the widgets by name, and `.error` what the last call raised, or None."""
+
+    _ipython_display_ = None  # as for `Deferred`
 
     def __init__(self, function: Callable[..., Any], controls: Mapping[str, Any]) -> None:
         parameters = inspect.signature(function).parameters
@@ -49,12 +44,14 @@ class Explorer(widgets.VBox):
         self.error: Exception | None = None
         self._parts: list[Viewer | _Picture | str] = []
         self._slots: list[widgets.Widget] = []
+        self._also: list[dict[str, Any]] = []
         self._own: set[widgets.Widget] = set()
         self._message, self._stack = widgets.HTML(), widgets.VBox()
         self._draw()
         row = widgets.Box(list(self.controls.values()), layout={"flex_flow": "row wrap", "grid_gap": "0 24px"})
         self._message.layout.display = "none"
-        super().__init__([row, self._message, self._stack, _Access()])
+        (access := Access()).on_msg(self._typed)
+        super().__init__([row, self._message, self._stack, access])
         self.add_class("moml-explorer")
         for control in self.controls.values():
             control.observe(self._changed, "value")
@@ -63,6 +60,23 @@ class Explorer(widgets.VBox):
     def viewer(self) -> Viewer | None:
         """The viewer on show, if the function draws one."""
         return next((slot for slot in self._slots if isinstance(slot, Viewer)), None)
+
+    def also_show(self, **values: Any) -> Self:
+        """Name a setting that the text discusses. A page or a slide, where no control moves, then shows it too."""
+        if unknown := values.keys() - self.controls.keys():
+            raise ValueError(f"There is no control {', '.join(unknown)}. Choose from: {', '.join(self.controls)}.")
+        self._also.append(values)
+        return self
+
+    def _typed(self, _: Any, typed: dict[str, Any], __: Any) -> None:
+        """A number was typed over a slider's value. The slider goes to the nearest that it has."""
+        for control in self.controls.values():
+            if control.description != typed["label"] or control.disabled:
+                continue
+            if not isinstance(control, widgets.SelectionSlider):
+                control.value = typed["number"]
+            elif numbers := [value for value in control._options_values if isinstance(value, Real)]:
+                control.value = min(numbers, key=lambda value: abs(value - typed["number"]))
 
     def _changed(self, _: Any) -> None:
         # The work is done inside the handler on purpose. A control sends nothing more until the kernel has dealt
@@ -82,10 +96,13 @@ class Explorer(widgets.VBox):
         self.error, self._message.value = None, ""
         self._message.layout.display, self._stack.layout.visibility = "none", None
 
+    def _parts_at(self, changes: Mapping[str, Any]) -> list[Viewer | _Picture | str]:
+        returned = self.function(**{name: control.value for name, control in self.controls.items()} | dict(changes))
+        return [_part(item) for item in (returned if isinstance(returned, tuple) else [returned])]
+
     def _draw(self) -> None:
         newest = next(Viewer.serials)
-        returned = self.function(**{name: control.value for name, control in self.controls.items()})
-        parts = [_part(item) for item in (returned if isinstance(returned, tuple) else [returned])]
+        parts = self._parts_at({})
         old = self._slots + [None] * len(parts)
         made = {part for part in parts if isinstance(part, Viewer) and part.serial > newest}
         self._own |= made  # a viewer from outside the function is shown as it is, and never changed or closed
@@ -120,10 +137,15 @@ class Explorer(widgets.VBox):
         return ", ".join(f"{control.description} = {shown(control)}" for control in live)
 
     def _exported(self) -> str:
-        note = (
-            f"<p><em>Shown at {html.escape(self._settings())}. Moving these controls needs a running notebook.</em></p>"
+        stills = [(f"Shown at {self._settings()}. Moving these controls needs a running notebook.", self._parts)]
+        for values in self._also:
+            changes = ", ".join(f"{self.controls[name].description} = {value}" for name, value in values.items())
+            stills.append((f"And at {changes}.", self._parts_at(values)))
+        return NEXT_STILL.join(
+            f"<p><em>{html.escape(note)}</em></p>"
+            + "".join(part.iframe() if isinstance(part, Viewer) else _markup(part) for part in parts)
+            for note, parts in stills
         )
-        return note + "".join(part.iframe() if isinstance(part, Viewer) else _markup(part) for part in self._parts)
 
     def image(self) -> Image.Image:
         """A still of everything on show, under a line that gives the controls' values."""

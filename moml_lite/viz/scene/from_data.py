@@ -42,8 +42,14 @@ def scene_of_poses(data: Any, skeleton: Skeleton, fps: float) -> Scene:
     motions = labelled_poses(data, skeleton, fps)
     clips = _clips(motions, [motion.positions for motion in motions.values()])
     alt = f"3D skeletons: {', '.join(motions)}."
-    reach = framing.reach_of(clips[0].poses, clips[0].focus)
-    return Scene(clips, [], framing.floor_of(clips[0].poses), reach, alt, timeline=False, height=280)
+    return Scene(clips, [], framing.floor_of(clips[0].poses), reach_for_all(clips), alt, timeline=False, height=280)
+
+
+def reach_for_all(clips: Sequence[Clip]) -> float:
+    """What keeps every clip in view from the first one's focus. One that has flown apart may leave the picture."""
+    focus = clips[0].focus
+    first, *others = (framing.reach_of(clip.poses[: len(focus)], focus[: len(clip.poses)]) for clip in clips)
+    return min(max([first, *others]), 1.3 * first)
 
 
 def _clips(motions: Mapping[str, Motion], positions: list[np.ndarray]) -> list[Clip]:

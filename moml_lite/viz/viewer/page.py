@@ -26,7 +26,7 @@ _SHARED = {  # so that the canvas and the stills cannot come to differ in these
 SCRIPT = f"const {{ {', '.join(_SHARED)} }} = {json.dumps(_SHARED)};\n" + _read(
     "scene.js", "surface.js", "stage.js", "timeline.js", "strip.js", "viewer.js"
 )
-STYLE = _read("viewer.css")
+WIDGET_SCRIPT, STYLE = SCRIPT + _read("widget.js"), _read("viewer.css")
 
 
 def page(scene: tracks.Scene, traits: dict[str, Any], summary: Summary | None) -> str:

@@ -1,11 +1,13 @@
 """The scrubber, and the lighter widget for a few poses. The drawing is done by the scripts in static/."""
 
 import itertools
+import uuid
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 import anywidget
+import ipywidgets
 import numpy as np
 import traitlets
 from PIL import Image
@@ -18,7 +20,7 @@ from moml_lite.viz.deferred import Deferred
 from moml_lite.viz.inputs import checked_marks, labelled, segment_rows
 from moml_lite.viz.palette import THEMES
 from moml_lite.viz.scene import framing
-from moml_lite.viz.scene.from_data import scene_of, scene_of_poses
+from moml_lite.viz.scene.from_data import reach_for_all, scene_of, scene_of_poses
 from moml_lite.viz.scene.tracks import Scene
 from moml_lite.viz.summary import Summary
 from moml_lite.viz.viewer import packing, page, still
@@ -27,7 +29,15 @@ from moml_lite.viz.viewer.view import View
 _SHOWN = ("frame", "horizon", "side_by_side", "room", "camera", "hidden", "segments")
 
 
-class Viewer(Deferred, anywidget.AnyWidget):
+class _Canvas(Deferred, anywidget.AnyWidget):
+    """Draws the traits of the `box` that it is in. They are not its own, as anywidget may drop changes to those."""
+
+    _esm = page.WIDGET_SCRIPT
+    _css = page.STYLE
+    box = traitlets.Unicode().tag(sync=True)
+
+
+class Viewer(Deferred, ipywidgets.VBox):
     """Made by `show`. Its traits can be read, set, observed and linked to other widgets.
 
     `frame` is the frame on show, and `horizon` (1 to T) is the step of the prediction that shows it. A frame is
@@ -35,8 +45,6 @@ class Viewer(Deferred, anywidget.AnyWidget):
     the starting view: two angles in radians, and a factor.
     """
 
-    _esm = page.SCRIPT
-    _css = page.STYLE
     _scene = traitlets.Dict().tag(sync=True)
     _marks = traitlets.Dict().tag(sync=True)
     frame = traitlets.CInt(0).tag(sync=True)
@@ -58,7 +66,13 @@ class Viewer(Deferred, anywidget.AnyWidget):
         self._fit_horizon()
         first = scene.clips[0]
         scene.yaw = framing.yaw_of(first.poses[scene.clip_frame(first, self.frame)], first.skeleton)
-        super().__init__(_scene=packing.for_kernel(scene.message()))
+        box = uuid.uuid4().hex
+        super().__init__([_Canvas(box=box)], model_id=box, _scene=packing.for_kernel(scene.message()))
+
+    def close(self) -> None:
+        for part in (*self.children, self) if self.comm else ():
+            part.layout.close()
+            ipywidgets.Widget.close(part)
 
     def update(self, data: Any, *, marks: Any = None, segments: Iterable[Any] | None = None) -> None:
         """Show other data. The camera, the position and playback stay; so do marks and segments on the same motion."""
@@ -215,9 +229,9 @@ class Poses(Viewer):
     def replace(self, scene: Scene, marks: Any = None, segments: Iterable[Any] = ()) -> None:
         before = self.scene
         if 0.5 < scene.reach / before.reach < 2:  # hold the framing, so that only the poses move
-            scene.floor, scene.reach = before.floor, before.reach
             for clip in scene.clips:
                 clip.focus[:, 1] = before.clips[0].focus[:, 1].mean()
+            scene.floor, scene.reach = before.floor, max(before.reach, reach_for_all(scene.clips))
         super().replace(scene, marks, segments)
 
 

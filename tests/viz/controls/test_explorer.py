@@ -92,3 +92,13 @@ def test_a_figure_is_redrawn_with_alt_text():
     before = picture.value
     explorer.controls["slope"].value = 2
     assert picture.value != before and 'alt="Figure: A line."' in picture.value
+
+
+def test_an_export_also_shows_the_settings_that_the_text_discusses(monkeypatch):
+    monkeypatch.setenv("MOML_LITE_EXPORT", "1")
+    explorer = viz.explore(lambda horizon_ms=400: f"error at {horizon_ms}.", horizon_ms=(40, 400, 40))
+    first, second = explorer.also_show(horizon_ms=40)._repr_mimebundle_()[0]["text/html"].split("<hr")
+    assert "error at 400." in first and "horizon ms = 40" in second and "error at 40." in second
+    assert explorer.controls["horizon_ms"].value == 400
+    with pytest.raises(ValueError, match="no control horizon"):
+        explorer.also_show(horizon=40)

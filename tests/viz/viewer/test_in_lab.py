@@ -1,10 +1,7 @@
 """The widget with a kernel behind it, where arrays arrive as binary buffers and traits travel both ways."""
 
-import nbformat
-from nbformat.v4 import new_code_cell, new_notebook
 from playwright.sync_api import expect
 
-from scripts.refresh_notebooks import METADATA
 from tests.lessons import lab
 
 CELL = """
@@ -16,7 +13,7 @@ display(viewer, echo)
 
 
 def test_the_room_switch_and_the_camera_reach_python(browser, tmp_path):
-    nbformat.write(new_notebook(cells=[new_code_cell(CELL)], metadata=METADATA), tmp_path / "room.ipynb")
+    lab.write(tmp_path / "room.ipynb", CELL)
     with lab.serve(tmp_path, tmp_path / "home") as address, browser.new_page() as page:
         page.set_default_timeout(120_000)
         with lab.opened(page, address("room.ipynb")):

@@ -219,3 +219,11 @@ def test_on_a_phone_a_swipe_over_the_stage_scrolls_the_page(visit, results):
     for kind, down in (("touchStart", 200), ("touchMove", 150), ("touchMove", 100), ("touchMove", 50)):
         touch.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": [{"x": 100, "y": top + down}]})
     page.wait_for_function("scrollY > 50")
+
+
+def test_the_page_fits_and_gives_the_means_from_a_phone_to_a_desktop(visit, results):
+    screen = visit(viz.show(results, room=True))
+    for width in (390, 480, 640, 820, 1100, 1440):
+        screen.page.set_viewport_size({"width": width, "height": 800})
+        assert screen.text("legend").count("mean") == len(results)
+        assert screen.page.evaluate("document.documentElement.scrollWidth") <= width

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from PIL import Image, ImageSequence
 
+import moml_lite as ml
 from moml_lite import viz
 from moml_lite.motion import Body, Motion, Skeleton
 from moml_lite.motion.generator import generate
@@ -154,6 +155,17 @@ def test_poses_hold_the_floor_while_they_change(body):
     np.testing.assert_allclose(widget.scene.clips[0].poses[0], body.positions[20] + 50)
     with pytest.raises(ValueError, match="skeleton="):
         viz.poses(np.zeros((15, 3)))
+
+
+def test_a_head_that_rises_after_the_framing_was_set_stays_in_view():
+    poses = ml.retarget(ml.sample("01_01")).positions
+    widget = viz.poses({"truth": poses[80]})  # a crouch
+    for frame in range(0, len(poses), 10):
+        widget.update({"truth": poses[frame], "guess": poses[frame - 3]})
+        scene = widget.scene
+        assert (
+            max(np.abs(clip.poses[0, :, 1] - scene.clips[0].focus[0, 1]).max() for clip in scene.clips) <= scene.reach
+        )
 
 
 def test_a_gif_plays_for_the_time_asked(results, tmp_path):

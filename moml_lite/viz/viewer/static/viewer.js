@@ -356,5 +356,3 @@ function render({ model, el }) {
   const viewer = new Viewer(model, el);
   return () => viewer.close();
 }
-
-export default { render };

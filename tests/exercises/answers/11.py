@@ -1,6 +1,7 @@
 WRONG = {
-    "11.ridge": (
-        """
+    "11.ridge": [
+        (
+            """
 def recursive_ridge(features, mistakes, penalty, forgetting):
     A, B, forecasts = 0, 0, []
     for H, R in zip(features, mistakes):
@@ -8,10 +9,13 @@ def recursive_ridge(features, mistakes, penalty, forgetting):
         forecasts.append(H @ torch.linalg.solve(A + penalty * torch.eye(len(A)), B))
     return torch.stack(forecasts)
 """,
-        "has not arrived",
-    ),
-    "11.stream": (
-        """
+            "has not arrived",
+        ),
+        (("forgetting * B", "B"), "both old sums"),
+    ],
+    "11.stream": [
+        (
+            """
 def stream_moml(network, start, inputs, targets, rate, steps):
     theta, forecasts = start, []
     for s in range(len(inputs)):
@@ -21,13 +25,30 @@ def stream_moml(network, start, inputs, targets, rate, steps):
             theta = theta - rate * torch.func.grad(loss)(theta)
     return torch.stack(forecasts)
 """,
-        "Apply the trust",
-    ),
-    "11.pairs": (
-        """
+            "Apply the trust",
+        ),
+        (("theta = theta - rate", "theta = start - rate"), "Carry theta on"),
+    ],
+    "11.pairs": [
+        (
+            """
 def fair_pairs(runs, suspect):
     return [(i, j) for j in range(len(runs)) for i in range(j) if runs[i][suspect] != runs[j][suspect]]
 """,
-        "cannot test",
-    ),
+            "cannot test",
+        ),
+        (("(i, j) for", "(j, i) for"), "missing"),
+    ],
+}
+RIGHT = {
+    "11.ridge": [
+        ("torch.linalg.solve(A + penalty * torch.eye(width), B)", "(A + penalty * torch.eye(width)).inverse() @ B")
+    ],
+    "11.stream": [("min(max(fit / size, 0), 1)", "float(np.clip(fit / size, 0, 1))")],
+    "11.pairs": [
+        (
+            "{key for key in one if one[key] != other[key]} == {suspect}",
+            "dict(one.items() - other.items()).keys() == {suspect}",
+        )
+    ],
 }

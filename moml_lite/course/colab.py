@@ -1,0 +1,18 @@
+"""The rest of a lesson's set-up on Google Colab, after its first cell has installed this package alone."""
+
+import re
+import subprocess
+import sys
+from importlib.metadata import requires
+
+# Colab's page works only with its own versions of these, and the lessons need none of the tools that run notebooks.
+COLABS_OWN = {"ipykernel", "ipython", "ipywidgets", "traitlets", "jupyterlab", "nbclient", "nbconvert", "papermill"}
+
+
+def requirements() -> list[str]:
+    needed = [line for line in requires("moml-lite") or () if "extra ==" not in line]
+    return [line for line in needed if re.split(r"[^\w-]", line)[0] not in COLABS_OWN]
+
+
+def finish_set_up() -> None:
+    subprocess.run([sys.executable, "-m", "pip", "install", "--quiet", *requirements()], check=True)

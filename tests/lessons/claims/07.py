@@ -1,0 +1,30 @@
+# after: from functools import cache
+assert results["memory"].mpjpe(400) < 0.8 * results["frozen"].mpjpe(400) < results["Fast-MoML"].mpjpe(400)
+
+# after: def make_keys(pasts):
+assert abs(support) < 0.25 and alike > 0.4
+
+# after: def error(residuals):
+assert error(residuals - all_at_once).mean() < 0.8 * error(residuals).mean()
+
+# after: def with_capacity(capacity):
+errors = {capacity: with_capacity(capacity)[0].mpjpe(400) for capacity in capacities}
+assert errors[384] < errors[64] < results["frozen"].mpjpe(400) < errors[16]
+assert all(not row[newest - T + 1 :].any() for row, newest in zip(influence(), results["memory"].newest, strict=True))
+
+# after: stream = ml.generate(30, seed=7, segment_seconds=(10, 10))
+for change in stream.segments[1:]:
+    assert (
+        share_left(change.start - 10, change.start + 10) > 0.7 and share_left(change.stop - 110, change.stop - 10) < 0.3
+    )
+
+# after: along = Table.shipped("along-stream")
+assert 0 < gains["ltd-memory"][spans[0]] < gains["ltd-memory"][spans[-1]]
+
+# after: controls = Table.shipped("memory-controls")
+gain = {label: controls.gain(label)[0] for label in controls.controls}
+assert gain["nearest window"] < 0 < gain["untrained kernel"] < gain["ltd-memory"]
+assert max(gain["20 frames of history"], gain["50 frames of history"]) < gain["untrained kernel"]
+
+# after: prompt, late = Table.shipped("test"), Table.shipped("latency-5")
+assert all(max(each, key=each.get) == "subject 86" and min(each.values()) > 0 for each in subjects.values())
