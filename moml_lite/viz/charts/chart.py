@@ -9,7 +9,9 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import TightLayoutEngine
 from matplotlib.ticker import MaxNLocator
 from PIL import Image
 
@@ -29,7 +31,7 @@ class Chart:
         self, alt: str, *, xlabel: str = "", ylabel: str = "", title: str = "", size: tuple[float, float] = (7.2, 2.9)
     ) -> None:
         self.alt = alt
-        self.figure = Figure(figsize=size, layout="constrained", facecolor="none")
+        self.figure = Figure(size, 100 * outputs.DENSITY, facecolor="none", layout=TightLayoutEngine(pad=0.35))
         self.axes: Axes = self.figure.subplots()
         self.axes.set_facecolor("none")
         self.axes.set_xlabel(plain(xlabel), color=INK)
@@ -47,7 +49,10 @@ class Chart:
         self.axes.legend(handles, names, loc="upper left", bbox_to_anchor=(1, 1), frameon=False, labelcolor=INK)
 
     def image(self) -> Image.Image:
-        return figure_image(self.figure)
+        """Drawn once, where `savefig` draws twice: a slider waits for this."""
+        canvas = FigureCanvasAgg(self.figure)
+        canvas.draw()
+        return Image.fromarray(np.array(canvas.buffer_rgba()))
 
     def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> Path:
         """Write it in the format that the extension names: .png, .svg or .pdf."""
