@@ -20,7 +20,7 @@ run: $(INSTALLED)
 	$(BIN)/moml-lite run $(LESSONS)
 
 $(WITH_EXTRAS): $(INSTALLED)
-	"$(PYTHON)" scripts/install.py "$(VENV)" --editable ".[dev,classroom,grading,site]"
+	"$(PYTHON)" scripts/install.py "$(VENV)" --editable ".[dev,classroom,grading,onnx,pandas,site]"
 	touch $@
 
 site: $(WITH_EXTRAS)
@@ -63,7 +63,7 @@ build/peers/.installed: pyproject.toml | $(INSTALLED)
 		"import tomllib; print(*tomllib.load(open('pyproject.toml', 'rb'))['project']['optional-dependencies']['peers'])")
 	touch $@
 
-speed: browser build/peers/.installed
+speed: browser $(WITH_EXTRAS) build/peers/.installed
 	PYTHONPATH=build/peers $(BIN)/python -m scripts.speed \
 		--out data/results/speed --page docs/speed.md $(SPEED_ARGS)
 

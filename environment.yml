@@ -16,7 +16,7 @@ dependencies:
   - latex2mathml>=3.77
   - matplotlib-base>=3.9
   - nbclient>=0.10
-  - nbconvert>=7.16
+  - nbconvert>=7.16.5
   - nbformat>=5.10
   - numpy>=2.0
   - papermill>=2.6

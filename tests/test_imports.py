@@ -12,7 +12,7 @@ LAYERS = [  # each may import only those above it
     {"atomic"},
     {"motion", "tensor_files"},
     {"datasets", "models"},
-    {"checkpoint_files"},
+    {"checkpoint_files", "onnx_files"},
     {"streaming"},
     {"training"},
     {"benchmarking"},

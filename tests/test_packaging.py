@@ -14,7 +14,7 @@ from packaging.utils import canonicalize_name
 ROOT = Path(__file__).parents[1]
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
 EXTRAS = PROJECT["optional-dependencies"]
-TESTED = [line for extra in ("classroom", "dev", "grading", "site") for line in EXTRAS[extra]]
+TESTED = [line for extra in ("classroom", "dev", "grading", "onnx", "pandas", "site") for line in EXTRAS[extra]]
 NEEDED = [Requirement(line) for line in PROJECT["dependencies"] + TESTED]
 LINES = [line.split("==") for line in (ROOT / "constraints.txt").read_text().splitlines() if line[0] != "#"]
 PINS = {canonicalize_name(name): version for name, version in LINES}

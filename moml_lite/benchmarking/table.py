@@ -1,6 +1,5 @@
 """Several models' errors on one split, as a table that prints, shows in a notebook and saves."""
 
-import csv
 import json
 import os
 import re
@@ -8,14 +7,18 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from html import escape
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
 from moml_lite.atomic import atomic_path
+from moml_lite.benchmarking.table_formats import Record, latex_table, write_csv
 from moml_lite.resources import DATA
 from moml_lite.streaming import Scores
 from moml_lite.terminal import printable
+
+if TYPE_CHECKING:
+    import pandas
 
 FORMAT, VERSION = "results", 2
 RESULTS = DATA / "results"
@@ -151,8 +154,31 @@ class Table:
         caption = f"<caption>{escape(self.caption())}</caption>"
         return f"<table>{caption}<tr><th>{'</th><th>'.join(header)}</th></tr>{body}</table>"
 
+    def records(self) -> list[Record]:
+        """For each model its errors, its gain and what it was scored on, by column. NaN is what it does not have."""
+        last, kinds = self.horizons_ms[-1], {"room": "in the room", "hold": "holding still, in the room"}
+        shared = {name: text for name, text in kinds.items() if all(name in self[label].beside for label in self)}
+        gains, records = [f"gain at {last:.0f} ms (%)", "gain low (%)", "gain high (%)"], []
+        for label, scores in self.scores.items():
+            record: Record = {"model": label, **{f"mm at {ms:.0f} ms": scores.mpjpe(ms) for ms in self.horizons_ms}}
+            record |= {f"{text}, mm at {last:.0f} ms": scores.beside[name].mpjpe(last) for name, text in shared.items()}
+            record |= zip(gains, self.gain(label) if label in self.controls else [np.nan] * 3, strict=True)
+            record |= {"against": self.controls.get(label, ""), "data": self.data}
+            records.append(record | {"split": self.split, "latency": self.latency})
+        return records
+
+    def to_pandas(self) -> "pandas.DataFrame":
+        """`records`, indexed by model. It needs the extra `pandas`."""
+        import pandas
+
+        return pandas.DataFrame(self.records()).set_index("model")
+
+    def latex(self, by_group: bool = False) -> str:
+        """`cells` as a table for a paper, which needs the package booktabs."""
+        return latex_table(self.cells(by_group), self.caption())
+
     def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
-        """Write a .json, from which `read` works out any mean or interval again; or a .csv for a spreadsheet."""
+        """Write a .json, from which `read` works out any mean or interval again; or a .csv or a .tex."""
         writer = writer_for(path)
         with atomic_path(path, overwrite=overwrite) as temporary:
             writer(self, temporary)
@@ -187,37 +213,15 @@ def write_json(table: Table, path: Path) -> None:
     path.write_text(json.dumps({"format": FORMAT, "version": VERSION, **facts}) + "\n", encoding="utf-8")
 
 
-def write_csv(table: Table, path: Path) -> None:
-    """A row for each model. Each number has a cell of its own, and no name can be taken for a formula."""
-    errors = [f"mm at {ms:.0f} ms" for ms in table.horizons_ms]
-    gain = [f"gain at {table.horizons_ms[-1]:.0f} ms (%)", "gain low (%)", "gain high (%)"]
-    last, kinds = table.horizons_ms[-1], {"room": "in the room", "hold": "holding still, in the room"}
-    shared = {name for name in kinds if all(name in table[label].beside for label in table)}
-    in_room = {f"{text}, mm at {last:.0f} ms": name for name, text in kinds.items() if name in shared}
-    with path.open("w", encoding="utf-8-sig", newline="") as file:  # Excel needs the mark to read UTF-8
-        writer = csv.DictWriter(file, ["model", *errors, *in_room, *gain, "against", "data", "split", "latency"])
-        writer.writeheader()
-        for label in table:
-            numbers = dict(zip(errors, map(table[label].mpjpe, table.horizons_ms), strict=True))
-            numbers |= {column: table[label].beside[name].mpjpe(last) for column, name in in_room.items()}
-            if label in table.controls:
-                numbers.update(zip(gain, table.gain(label), strict=True))
-            names = {"model": label, "against": table.controls.get(label, ""), "data": table.data}
-            names |= {"split": table.split, "latency": table.latency}
-            cells = {key: f"{number:z.3f}" for key, number in numbers.items() if not np.isnan(number)}
-            writer.writerow(cells | {k: as_text(names[k]) for k in names})
-
-
-def as_text(name: str) -> str:
-    """An apostrophe goes before what a spreadsheet would run: at the start, or after a semicolon, where some split."""
-    return re.sub(r'(^|;)(?=[\s"]*[=+@-])', r"\1'", printable(name))
-
-
-def writer_for(path: str | os.PathLike[str]) -> Callable[[Table, Path], None]:
+def writer_for(path: str | os.PathLike[str]) -> Callable[[Table, Path], object]:
     """How a table is written to a file of this name. Ask before long work, so that a wrong name is refused early."""
-    writers = {".json": write_json, ".csv": write_csv}
+    writers: dict[str, Callable[[Table, Path], object]] = {
+        ".json": write_json,
+        ".csv": lambda table, path: write_csv(table.records(), path),
+        ".tex": lambda table, path: path.write_text(table.latex(), encoding="utf-8"),
+    }
     if (suffix := Path(path).suffix.lower()) not in writers:
-        raise ValueError(f"A table cannot be saved as {path}. End the name in .json (to read it back) or .csv.")
+        raise ValueError(f"A table cannot be saved as {path}. End the name in .json (to read it back), .csv or .tex.")
     return writers[suffix]
 
 

@@ -12,7 +12,7 @@ from typing import NoReturn
 from moml_lite.cli.output import complain
 from moml_lite.terminal import printable
 
-COMMANDS = ("lessons", "run", "kit", "predict", "train", "benchmark")
+COMMANDS = ("lessons", "run", "kit", "predict", "train", "benchmark", "export")
 
 
 def main(argv: Sequence[str] | None = None) -> int:

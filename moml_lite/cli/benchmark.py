@@ -31,7 +31,7 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     add("--control", metavar="MODEL", help="show the gains against this row")
     faults = "score in the room, through a tracker with these faults, such as noise_mm=10 dropout=0.05; or with none"
     add("--tracker", type=setting, nargs="*", metavar="KEY=VALUE", help=faults)
-    add("--out", type=Path, metavar="PATH", help="FILE.json or FILE.csv; for a study, a folder")
+    add("--out", type=Path, metavar="PATH", help="FILE.json, FILE.csv or FILE.tex; for a study, a folder")
     add("--overwrite", action="store_true", help="replace what is there")
     add = parser.add_argument_group("studies, which train what is missing and resume").add_argument
     add("--study", action="append", metavar="NAME", help="test, baselines, cmu-papers, ..., all, or shipped")

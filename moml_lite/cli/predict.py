@@ -3,6 +3,7 @@
 import argparse
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,7 @@ from moml_lite.cli.options import FILE_OPTIONS, add_file_options, given
 from moml_lite.cli.output import say
 
 FORMAT, VERSION = "predictions", 1
-FILES = ("predictions.npz", "viewer.html", "viewer.gif")
+FILES = ("predictions.npz", "viewer.html", "viewer.gif", "predicted.bvh")
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:
@@ -22,7 +23,8 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     add("--latency", type=int, default=0, metavar="FRAMES", help="how late the frames arrive (default: 0)")
     add("--out", type=Path, metavar="FOLDER", help="default: the file's name followed by -prediction")
     add("--gif", action="store_true", help="also write eight seconds as a GIF")
-    add("--overwrite", action="store_true", help="replace an earlier report, with its GIF")
+    add("--bvh", action="store_true", help="also write the last model's predictions as an animation")
+    add("--overwrite", action="store_true", help="replace an earlier report, with its GIF and its animation")
     add_file_options(parser).add_argument("--skeleton", metavar="ASF", help="an AMC file's skeleton")
 
 
@@ -34,16 +36,19 @@ def main(arguments: argparse.Namespace) -> None:
 
     results = _compared(motion, arguments.model, arguments.latency, baseline=HOLD)
     say(Summary.of(results).text())
-    wanted = files if arguments.gif else files[:2]
+    wanted = list(compress(files, [True, True, arguments.gif, arguments.bvh]))
     with ExitStack() as stack:  # nothing is replaced until all is made, so a failure leaves the earlier report whole
-        arrays, page, *gif = (stack.enter_context(atomic_path(path, overwrite=arguments.overwrite)) for path in wanted)
+        arrays, page, *more = (stack.enter_context(atomic_path(path, overwrite=arguments.overwrite)) for path in wanted)
         _save_arrays(results, arrays)
         viewer = ml.show(results, room=True, hidden=[HOLD])
         viewer.save_html(page)
-        for path in gif:
-            viewer.save_gif(path)
-        if arguments.overwrite:
-            files[2].unlink(missing_ok=True)  # it shows the earlier take
+        if arguments.gif:
+            viewer.save_gif(more[0])
+        if arguments.bvh:
+            moved = ml.motion.write_bvh([*results.values()][-1].as_motion(), more[-1])
+            say(f"\nA BVH file's bones cannot stretch, which moves its joints by up to {moved:.0f} mm.")
+        for path in files[2:] if arguments.overwrite else ():
+            path.unlink(missing_ok=True)  # it shows the earlier take
     say("\nWrote " + ", ".join(map(str, wanted)))
 
 

@@ -145,7 +145,7 @@ def interpolate(now: Tensor, frames: Tensor, times: Tensor) -> Tensor:
 
     times (batch, K) -> (batch, K, joints, 3).
     """
-    if times.is_cpu:  # to read them from a GPU would make every training step wait
+    if times.is_cpu and not torch.compiler.is_compiling():  # a GPU would have to wait, and a graph has no values
         earliest, latest = times.detach().aminmax()
         if not 0 <= earliest.item() <= latest.item() <= frames.shape[1] + 1e-3:
             raise ValueError(f"This model predicts from 0 to {frames.shape[1]} frames ahead, and does not extrapolate.")

@@ -3,6 +3,7 @@
 from moml_lite.motion.body import Body, centre_and_face
 from moml_lite.motion.generator import generate
 from moml_lite.motion.io import FrameRateWarning, MotionFileError, read_motion
+from moml_lite.motion.io.bvh_writer import write_bvh
 from moml_lite.motion.motion import Motion
 from moml_lite.motion.raw_take import Recording
 from moml_lite.motion.report import Report
@@ -41,4 +42,5 @@ __all__ = [
     "simulate_tracker",
     "splice",
     "to_motion",
+    "write_bvh",
 ]

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from moml_lite.motion import Body
+from moml_lite.motion import Body, Motion
 from moml_lite.streaming.metrics import horizon_index, room_weights, tracked_errors
 from moml_lite.terminal import printable
 
@@ -66,6 +66,17 @@ class Result:
         """(S, T): the same for not predicting at all, and holding each joint where it was last seen."""
         held = last_seen(self.motion.world)[self.newest, None]
         return tracked_errors(held, self.room_targets, room_weights(self.motion.skeleton))
+
+    def as_motion(self) -> Motion:
+        """The predictions in the room, on the frames of `motion`. One that no sub-task predicts is NaN."""
+        if self.shift:
+            raise ValueError(f"{self.name} is scored between frames, and a motion has whole ones.")
+        positions = np.full_like(self.motion.positions, np.nan)
+        for frames, poses in zip(
+            self.target_frames, self.room_predictions, strict=True
+        ):  # the newer replaces the older
+            positions[frames] = poses
+        return Motion(positions, self.motion.fps, self.motion.skeleton, f"{self.motion.name}, by {self.name}")
 
     def mpjpe(self, ms: float) -> float:
         """The mean error AT this horizon."""

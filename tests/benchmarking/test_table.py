@@ -1,5 +1,6 @@
 import csv
 import json
+import os
 from dataclasses import replace
 from pathlib import Path
 
@@ -164,3 +165,20 @@ def test_published_figures_stand_only_beside_the_papers_protocol():
     table = Table("cmu-papers", "test", "0", [400], {"m": row})
     assert published_means(table)["LTD"] == pytest.approx((41.10 + 20.35) / 2)
     assert published_means(replace(table, split="validation")) == published_means(replace(table, data="h36m")) == {}
+
+
+def test_a_dataframe_has_the_numbers_and_the_names_as_they_are():
+    pandas = __import__("pandas") if os.environ.get("CI") else pytest.importorskip("pandas")
+    rows = {"007": scores(10, 20, 30), "=1+1": scores(9, 18, 27)}
+    frame = Table("d", "test", "0", [400], rows, controls={"=1+1": "007"}).to_pandas()
+    assert list(frame.index) == list(rows) and frame.loc["007", "mm at 400 ms"] == 23.75
+    assert frame.loc["=1+1", "gain low (%)"] == pytest.approx(10) and pandas.isna(frame.loc["007", "gain low (%)"])
+
+
+def test_no_name_is_markup_in_latex(tmp_path):
+    rows = {r"[a]_b & \input{c} 5% --~": scores(10, 20, 30), "*#$^<|>": scores(9, 18, 27)}
+    Table("my_data", "test", "0", [400], rows).save(tmp_path / "t.tex")
+    lines = (tmp_path / "t.tex").read_text(encoding="utf-8").splitlines()
+    assert r"{[}a]\_b \& \textbackslash{}input\{c\} 5\% -{}-\textasciitilde{} & 23.8 \\" in lines
+    assert r"{*}\#\$\textasciicircum{}\textless{}\textbar{}\textgreater{} & 21.4 \\" in lines
+    assert r"on my\_data, test split" in lines[2]

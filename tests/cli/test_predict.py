@@ -151,3 +151,12 @@ def test_one_of_two_people_is_chosen_as_the_message_advises(capsys):
     assert main([*command, "--person", "9"]) == 0
     saved = np.load("two-prediction/predictions.npz")
     np.testing.assert_allclose(saved["source_targets"], people[9][saved["target_frames"]], atol=0.1)
+
+
+def test_the_animation_is_the_last_models_and_goes_with_its_report():
+    assert main([*PREDICT, "--model", "ltd", "--model", "zero-velocity", "--bvh"]) == 0
+    animation = ml.read_motion("walk-prediction/predicted.bvh")
+    pelvis = animation.positions[:, animation.skeleton.names.index("pelvis")]
+    np.testing.assert_allclose(pelvis[10:30], np.repeat(PERSON.world[[9, 19], 0], 10, axis=0), atol=0.1)
+    assert main([*PREDICT, "--model", "ltd", "--overwrite"]) == 0
+    assert not Path("walk-prediction/predicted.bvh").exists()

@@ -8,7 +8,7 @@ from pathlib import Path
 import torch
 
 from moml_lite.atomic import atomic_path
-from moml_lite.benchmarking.speed import bvh, live, long_stream, meta_step, report, tracked
+from moml_lite.benchmarking.speed import bvh, exported, live, long_stream, meta_step, report, tracked
 from moml_lite.benchmarking.speed.timing import Row
 
 Parts = dict[str, tuple[Callable[[int], list[Row]], int]]  # how each is measured, and in how many rounds
@@ -17,6 +17,7 @@ PARTS: Parts = {
     "sub-task": (live.measure_sub_task, 25),
     "evaluate": (live.measure_evaluate, 7),
     "bvh": (bvh.measure, 3),
+    "onnx": (exported.measure, 15),
     "memory": (long_stream.measure, 1),
     "tracked": (tracked.measure, 1),
 }
