@@ -17,7 +17,11 @@ FPS = 30
 MAX_ACTORS = 10
 SMPL = KEYPOINT_SETS["smpl"]
 SKELETON = Skeleton(SMPL.names[1:], [parent - 1 for parent in SMPL.parents[1:]])  # all but the pelvis
-NOTES = "As published: centred on the pelvis but not turned, and averaged over 23 joints and every window."
+SKIPPED_FRAMES = 40  # of each test take: LTD's code scores only the windows that a model with 50 frames of past could
+NOTES = (
+    "As published: centred on the pelvis but not turned, and averaged over all 24 joints, though the pelvis can have "
+    "no error, and over every window but a test take's first 40."
+)
 
 
 def pw3d(root: str | os.PathLike[str] | None = None) -> Dataset:
@@ -27,14 +31,24 @@ def pw3d(root: str | os.PathLike[str] | None = None) -> Dataset:
 
     def load(split: str) -> Iterator[Take]:
         for path in files[split]:
-            for actor, world in enumerate(_read(path)):
+            for actor, whole in enumerate(_read(path)):
+                if not len(world := whole[SKIPPED_FRAMES if split == "test" else 0 :]):
+                    continue
                 name, pelvis = f"{path.stem}/{actor}", world[:, 0]
                 poses = world[:, 1:] - pelvis[:, None]
                 yield Take(name, "all", Body(poses, FPS, SKELETON, name, path=pelvis, heading=np.zeros(len(world))))
 
     notes = NOTES + shortfall(NAME, [f"the {split} folder" for split in SPLITS if not files[split]])
     return Dataset(
-        NAME, SKELETON, FPS, load, past_frames=10, horizons_ms=(100, 200, 400), every_window=True, notes=notes
+        NAME,
+        SKELETON,
+        FPS,
+        load,
+        past_frames=10,
+        horizons_ms=(100, 200, 400),
+        every_window=True,
+        notes=notes,
+        joint_weights=np.full(len(SKELETON), 1 / len(SMPL)),
     )
 
 

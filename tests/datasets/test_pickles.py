@@ -110,16 +110,16 @@ def test_any_truncation_or_corruption_gives_numbers_or_a_clear_error(tmp_path, p
 
 
 def test_3dpw_is_scored_as_published(tmp_path):
-    actors = write_3dpw(tmp_path, (40, 33))
+    actors = write_3dpw(tmp_path, (80, 73, 35))
     data = ml.dataset("3DPW", root=tmp_path)
     assert (data.fps, data.past_frames, data.future_frames, data.horizons_ms) == (30, 10, 12, (100, 200, 400))
-    assert [take.name for take in data.takes("validation")] == ["validation_00/0", "validation_00/1"]
+    assert [take.name for take in data.takes("validation")] == [f"validation_00/{actor}" for actor in range(3)]
     assert len(data.skeleton) == 23 and data.skeleton.mirror is not None
 
     joints = [1000 * actor.reshape(-1, 24, 3) for actor in actors]
-    np.testing.assert_allclose(data.takes("test")[0].motion.world, joints[0][:, 1:], atol=1e-9)
-    poses = [take[:, 1:] - take[:, :1] for take in joints]
-    expected = np.concatenate([np.linalg.norm(take[9:-12] - take[21:], axis=-1) for take in poses]).mean()
+    np.testing.assert_allclose(data.takes("test")[0].motion.world, joints[0][40:, 1:], atol=1e-9)
+    poses = [take - take[:, :1] for take in joints]
+    expected = np.concatenate([np.linalg.norm(take[49:-12] - take[61:], axis=-1) for take in poses]).mean()
     assert ml.benchmark(["zero-velocity"], data)["zero-velocity"].mpjpe(400) == pytest.approx(expected, 1e-4)
 
     dump(tmp_path / "sequenceFiles/test/other.pkl", {"poses": []})

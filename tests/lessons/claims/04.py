@@ -3,7 +3,7 @@ plain, maml, reptile = by_start.values()
 assert max(plain[0], maml[0], reptile[0]) < 1.25 * min(plain[0], maml[0], reptile[0])
 assert maml[3] < reptile[3] < plain[3] / 2
 
-# after: def toy_meta_train(alpha, second_order=True, beta=1.0):
+# after: def toy_meta_train(
 assert before[0] < before[1] < before[2] and after[0] > after[1] > after[2]
 
 # after: control, moml = new_model(inner_steps=0), new_model()  # both anew, in case this cell was
