@@ -15,6 +15,7 @@ ORIGINAL = {  # how Mao et al. trained LTD: with no augmentation, and the weight
     "batch_size": 16, "lr": 5e-4, "decay": 0.96, "warmup_steps": 0, "weight_decay": 0.0, "pretrain": 0.0,
     "mirror": False, "speed": 0.0, "scale": 0.0, "posture": 0.0,
 }  # fmt: skip
+FIFTY_EPOCHS = {"epochs": 50, "validations": 50}
 AS_PRINTED: dict[str, Any] = {"second_order": False, "learn_start": False, "learn_rates": False, "inner_lr": 0.1}
 LESSON_04 = ORIGINAL | {"steps": 1200, "lr": 0.025, "decay": None, "log_lr_factor": 3.0, "keep_last": True}
 BOLD = {"inner_steps": 3, "inner_lr": 0.5, "inner_loss": "mpjpe"}
@@ -28,9 +29,9 @@ def on_trial(label: str, name: str, recipe: str, papers: bool = False, **setting
     return Row(label, Job(f"trial-{name}", recipe, settings, lite, prepare=prepare), None if label == "ltd" else "ltd")
 
 
-def moml_trial(papers: bool, epochs: int) -> tuple[Row, ...]:
+def moml_trial(papers: bool) -> tuple[Row, ...]:
     """The paper's three methods, their control, and the baseline of the paper's own tables."""
-    original = Row("ltd, original recipe", Job("trial-original", "ltd", ORIGINAL | {"epochs": epochs}), "ltd")
+    original = Row("ltd, original recipe", Job("trial-original", "ltd", ORIGINAL | FIFTY_EPOCHS), "ltd")
     return *(on_trial(name, name, name, papers) for name in ("ltd", "ltd-fc", "ltd-gc", "ltd-fast")), original
 
 
@@ -58,7 +59,7 @@ TRIALS = (
         "trial",
         "MoML, meta-trained from the first step.",
         (
-            *moml_trial(papers=False, epochs=3),
+            *moml_trial(papers=False),
             on_trial("ltd-fc, Algorithm 1 as printed", "fc-printed", "ltd-fc", **AS_PRINTED),
             on_trial("ltd-fast, eq. 7 as printed", "fast-printed", "ltd-fast", centred=False, initial_penalty=10.0),
         ),
@@ -66,7 +67,7 @@ TRIALS = (
     Study(
         "trial-papers",
         "MoML from the first step, and ALIEN, by the papers' CMU protocol.",
-        (*moml_trial(papers=True, epochs=16), on_trial("alien", "alien", "alien", papers=True, max_latency=0)),
+        (*moml_trial(papers=True), on_trial("alien", "alien", "alien", papers=True, max_latency=0)),
         data="cmu-papers",
     ),
     Study(

@@ -5,7 +5,8 @@ assert start > 15 and max(timid, late, large, on_real) < start / 2 and on_real <
 # after: trial, shipped = Table.shipped("trial"), Table.shipped("test")
 assert real.gain("real data")[0] < -3 and all(abs(table.gain(row)[0]) < 1 for table, row in [*path.values()][1:])
 assert trial.gain("ltd-fc")[1] > 0 and trial.gain("ltd-fc")[0] < 3
-assert trial["ltd-fc"].gain(trial["ltd, original recipe"], 400)[0] > 5.4
+assert papers["ltd-fc"].gain(papers["ltd, original recipe"], 400)[0] > max(5.4, 2 * papers.gain("ltd-fc")[0])
+assert abs(trial.gain("ltd, original recipe")[0]) < 1
 
 # after: climbing_frozen = ml.evaluate(ltd, climbing).mpjpe(400)
 assert ladder["one window"] < 0 < 5 < ladder["carried on"] < ladder["ten windows"] - 5 and ladder["replay"] > 15
