@@ -23,7 +23,7 @@ c.JupyterHub.bind_url, c.JupyterHub.hub_bind_url, c.ConfigurableHTTPProxy.api_ur
 c.JupyterHub.authenticator_class, c.DummyAuthenticator.password = "dummy", {password!r}
 c.Authenticator.allowed_users = {{"first", "second"}}
 c.JupyterHub.spawner_class, c.SimpleLocalProcessSpawner.home_dir_template = "simple", "{folder}/{{username}}"
-c.Spawner.args, c.Spawner.http_timeout = ["--allow-root", "--expose-app-in-browser"], 200
+c.Spawner.args, c.Spawner.http_timeout = ["--allow-root", "--LabApp.expose_app_in_browser=True"], 120
 """
 CELLS = (
     "import moml_lite as ml\nupload = ml.viz.Upload('uploads', ml.motion.sample_path('01_01'))\nupload",

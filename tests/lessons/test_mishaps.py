@@ -101,7 +101,7 @@ def test_large_several_and_broken_uploads(page, address, folder):
         lab.run_all(page)
         assert re.fullmatch(r"\S*cut\.bvh.+", result.inner_text().strip())  # one line
 
-        page.get_by_label("use").select_option("climb.bvh")
+        page.get_by_label("use", exact=True).select_option("climb.bvh")
         lab.settle(page)
         lab.run_all(page)
         expect(result).to_contain_text(re.compile(r"'climb', \d+ frames at 120 Hz"))  # not the other file's rate

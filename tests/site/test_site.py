@@ -1,5 +1,6 @@
 """A site with the whole manual and one small lesson, served on loopback and read in a browser."""
 
+import io
 import os
 import re
 import threading
@@ -7,8 +8,10 @@ from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import nbformat
+import numpy as np
 import pytest
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
+from PIL import Image
 from playwright.sync_api import expect
 
 import moml_lite as ml
@@ -106,11 +109,10 @@ def test_on_a_phone_charts_and_equations_keep_their_size_and_a_brace_spans_its_t
     page.evaluate("document.fonts.ready")
     assert page.get_by_alt_text("One bar.").bounding_box()["width"] >= 560
     assert page.locator(".equation").last.evaluate("node => node.scrollWidth > node.clientWidth")
-    assert (
-        page.locator("munder > mo").bounding_box()["width"]
-        > 0.9 * page.locator("munder munder").bounding_box()["width"]
-        > 100
-    )
+    page.locator("munder munder").scroll_into_view_if_needed()
+    brace, term = page.locator("munder > mo").bounding_box(), page.locator("munder munder").bounding_box()
+    strip = Image.open(io.BytesIO(page.screenshot(clip=term | {"y": brace["y"], "height": brace["height"]})))
+    assert (np.asarray(strip.convert("L")) > 60).any(axis=0).mean() > 0.9  # ink, in the dark theme
     assert "Run All" not in page.inner_text("article")
 
 
