@@ -1,9 +1,11 @@
 """The adapting room models behind a 30 Hz tracker: whether a frame fits, and whether its cost grows."""
 
 import time
+from concurrent.futures import ProcessPoolExecutor
 from typing import cast
 
 import numpy as np
+import torch
 from torch import Tensor
 
 import moml_lite as ml
@@ -12,14 +14,15 @@ from moml_lite.benchmarking.speed.long_stream import FORWARD_EVERY, process_mega
 from moml_lite.benchmarking.speed.timing import Row, cost, in_turns
 
 FPS = 30
-MINUTES = {"room-moml": 60, "room-fast": 60, "room-memory": 8}  # `long_stream` has an hour of a memory
+MODELS, FRAMES = ("room-moml", "room-fast", "room-memory"), 3600 * FPS
 SETTLING = 2000  # frames that go first, untimed, so that every bounded store is full
 TIMED = 1800  # frames, at each end
 
 
 def measure(rounds: int) -> list[Row]:
-    """One pass, whatever `rounds` is."""
-    return [row for name, minutes in MINUTES.items() for row in at_both_ends(name, 60 * minutes * FPS)]
+    """One pass, whatever `rounds` is. Each model has a new process, or another's peak memory would hide its own."""
+    with ProcessPoolExecutor(1, initializer=torch.set_num_threads, initargs=(1,), max_tasks_per_child=1) as pool:
+        return [row for name in MODELS for row in pool.submit(at_both_ends, name, FRAMES).result()]
 
 
 def at_both_ends(name: str, frames: int, settling: int = SETTLING, timed: int = TIMED) -> list[Row]:
