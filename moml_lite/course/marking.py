@@ -10,6 +10,7 @@ import numpy as np
 from numpy.random import default_rng
 
 from moml_lite.exercises.checking import NotYet, expect, expect_close
+from moml_lite.exercises.inputs import normal
 
 if TYPE_CHECKING:
     import torch
@@ -41,10 +42,7 @@ def on_fresh_inputs(test: Callable[[np.random.Generator], None]) -> None:
 
 
 def random_tensor(rng: np.random.Generator, *shape: int) -> "torch.Tensor":
-    """Standard normal numbers, in float32 as a student's own tensors are."""
-    import torch  # the first assignment does without it
-
-    return torch.from_numpy(rng.standard_normal(shape, dtype=np.float32))
+    return normal(*shape, rng=rng)
 
 
 @contextmanager

@@ -17,6 +17,7 @@ import numpy as np
 
 Check = TypeVar("Check", bound=Callable[..., str])
 
+FILL_IN = "Fill in your code"
 _CHECKS: dict[str, Callable[..., str]] = {}
 _LIBRARIES = (str(Path(__file__).parents[1]), *map(sysconfig.get_path, ("stdlib", "purelib", "platlib")))
 
@@ -48,8 +49,9 @@ def checked(name: str, /, *answers: Any) -> Iterator[None]:
     except Exception as error:
         if (verdict := _verdict(name, answers, {})).startswith("Right"):
             raise
-        cause = str(error).partition("\n")[0]
-        _say(f"The experiment stopped with {type(error).__name__}: {cause}\n{verdict}")
+        if FILL_IN not in verdict:  # that a blank answer stops it needs no saying
+            _say(f"The experiment stopped with {type(error).__name__}: {error}".partition("\n")[0])
+        _say(verdict)
     else:
         check(name, *answers)
 
@@ -148,14 +150,14 @@ def _watched(answer: Any, blanks: list[str]) -> Any:
     def watched(*arguments: Any, **named: Any) -> Any:
         returned = answer(*arguments, **named)
         if _blank(returned):
-            blanks.append(f"{answer.__name__} returns nothing so far. Fill in your code, and `return` the result.")
+            blanks.append(f"{answer.__name__} returns nothing so far. {FILL_IN}, and `return` the result.")
         return returned
 
     return watched
 
 
 def _numbers(value: Any, what: str) -> np.ndarray:
-    expect(not _blank(value), f"there is nothing yet for {what}. Fill in your code, and `return` the result.")
+    expect(not _blank(value), f"there is nothing yet for {what}. {FILL_IN}, and `return` the result.")
     if hasattr(value, "detach"):
         value = value.detach().cpu().double()
     elif isinstance(value, list | tuple):
@@ -169,7 +171,7 @@ def _numbers(value: Any, what: str) -> np.ndarray:
 def _explained(error: Exception) -> str:
     """The exception, with the student's own line that led to it."""
     if isinstance(error, NotImplementedError) or "ellipsis" in str(error).lower():
-        return "part of the answer is still blank. Fill in your code, and run the cell again."
+        return f"part of the answer is still blank. {FILL_IN}, and run the cell again."
     frames = traceback.extract_tb(error.__traceback__)
     own = [frame for frame in frames if frame.line and not frame.filename.startswith(_LIBRARIES)]
     text = f"{type(error).__name__}: {error}"

@@ -10,11 +10,11 @@ if TYPE_CHECKING:
 dice = np.random.default_rng()
 
 
-def normal(*shape: int) -> "torch.Tensor":
+def normal(*shape: int, rng: np.random.Generator = dice) -> "torch.Tensor":
     """Standard normal numbers, in float32 as a student's own tensors are."""
     import torch  # the first lessons' checks do without it
 
-    return torch.from_numpy(dice.standard_normal(shape, dtype=np.float32))
+    return torch.from_numpy(rng.standard_normal(shape, dtype=np.float32))
 
 
 def scrambled(module: "torch.nn.Module", scale: float) -> dict[str, "torch.Tensor"]:

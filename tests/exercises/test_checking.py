@@ -60,10 +60,10 @@ def test_a_check_says_what_is_wrong_and_never_raises(name, answer, words, capsys
 
 
 def test_an_experiment_that_a_wrong_answer_stops_is_one_line_and_the_hint_follows(capsys):
-    with checked("99.pair", lambda: None):
+    with checked("99.pair", lambda: (4, 0)):
         raise TypeError("cannot unpack\nand much more")
     stopped, verdict = capsys.readouterr().out.splitlines()
-    assert stopped.endswith("TypeError: cannot unpack") and "returns nothing so far" in verdict
+    assert stopped.endswith("TypeError: cannot unpack") and "should be 3" in verdict
 
 
 def test_with_a_right_answer_an_experiments_own_error_is_not_hidden():

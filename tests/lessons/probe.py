@@ -96,5 +96,6 @@ async def use_every_control():
                 use(widget)
             if type(widget) is Explorer:  # the playground's corners have tests of their own
                 corners(widget)
+                widget._exported()  # with the settings that a page or a slide also shows
         await asyncio.sleep(0.5)  # let callbacks that were put off until now run
     assert not failures, "a control has no label, or its callback raised:\n" + "\n".join(failures)

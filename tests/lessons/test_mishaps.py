@@ -113,7 +113,7 @@ def test_lesson_08_gives_results_of_ones_own_take(fault, tmp_path):
     poses[dice.random(poses.shape[:2]) < 0.03 * (fault == "lost joints")] = np.nan
     poses[24::25] *= np.nan if fault == "lost frames" else 1
     copy_lessons(tmp_path)
-    ml.Motion(poses, 25, ml.BODY).save(tmp_path / "my_motion/uploads/mine.npz")
+    ml.Motion(poses, 25, ml.BODY, "mine").save(tmp_path / "my_motion/uploads/mine.npz")
     lesson = nbformat.read(path := tmp_path / "08_your_own_motion.ipynb", 4)
     lesson.cells = lesson.cells[: next(i for i, cell in enumerate(lesson.cells) if "## 7." in cell.source)]
     for cell in lesson.cells:

@@ -25,3 +25,7 @@ assert all(remembered[part] < before[part] for part in before)
 calm, rough = shaken.values()
 assert rough["frozen"] - calm["frozen"] > 2 * (rough["repeat the last pose"] - calm["repeat the last pose"])
 assert rough["memory"] < rough["frozen"] < rough["repeat the last pose"]
+
+# after: lengths = [10]
+longer = [ml.evaluate(tuned["fine-tuned"], take).mpjpe(400) for take in (body[half:last_quarter], climbing)]
+assert longer[0] < tried[10][0] and longer[1] > tried[10][1]
