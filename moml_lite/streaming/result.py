@@ -72,10 +72,8 @@ class Result:
         if self.shift:
             raise ValueError(f"{self.name} is scored between frames, and a motion has whole ones.")
         positions = np.full_like(self.motion.positions, np.nan)
-        for frames, poses in zip(
-            self.target_frames, self.room_predictions, strict=True
-        ):  # the newer replaces the older
-            positions[frames] = poses
+        for frames, poses in zip(self.target_frames, self.room_predictions, strict=True):
+            positions[frames] = poses  # the newer replaces the older
         return Motion(positions, self.motion.fps, self.motion.skeleton, f"{self.motion.name}, by {self.name}")
 
     def mpjpe(self, ms: float) -> float:

@@ -88,7 +88,6 @@ def test_the_cache_spares_the_reading_but_not_the_checksum(data_root, cache, tmp
 
 def test_a_split_is_downloaded_from_a_server_and_equals_the_local_one(data, data_root, cache, monkeypatch):
     expected = data.takes("validation")
-    monkeypatch.delenv("MOML_LITE_DATA")
     with HTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=data_root / "cmu-stream")) as server:
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         rows = [

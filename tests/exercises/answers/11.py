@@ -44,7 +44,7 @@ RIGHT = {
     "11.ridge": [
         ("torch.linalg.solve(A + penalty * torch.eye(width), B)", "(A + penalty * torch.eye(width)).inverse() @ B")
     ],
-    "11.stream": [("min(max(fit / size, 0), 1)", "float(np.clip(fit / size, 0, 1))")],
+    "11.stream": [("min(max(fit / size, 0), 1)", "sorted([0, fit / size, 1])[1]")],
     "11.pairs": [
         (
             "{key for key in one if one[key] != other[key]} == {suspect}",

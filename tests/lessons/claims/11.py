@@ -19,6 +19,6 @@ assert abs(ladder["ridge, one window"]) < 3 and 7 < ladder["ridge, the stream"] 
 assert by_rate["unguarded"][-1] > 1.3 * baseline and max(by_rate["guarded"]) < 1.06 * baseline
 
 # after: tables = {"CMU, around the pelvis": Table.shipped("room-seeds"), "Kinect, in the room": Ta
-on_cmu, on_kinect = np.array(list(found.values()))[..., 0].T
+on_cmu, on_kinect = torch.tensor(list(found.values()))[..., 0].T
 assert on_cmu[:3].min() > 3 and on_kinect[:3].min() > 20 and on_cmu.argmax() == on_kinect.argmax() == 2
 assert max(on_cmu[3:].max(), on_kinect[3:].max()) < 5
