@@ -1,17 +1,121 @@
 """`benchmark`: the same takes, the same protocol, several models."""
 
 import os
-from collections.abc import Iterable, Mapping
+import platform
+import re
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
 
-from moml_lite.benchmarking.provenance import describe, hardware
-from moml_lite.benchmarking.same_targets import check_same_targets, late_starts, note_on_windows, starting_late
+import numpy as np
+import torch
+
+from moml_lite.benchmarking.study import with_takes
 from moml_lite.benchmarking.table import Table
 from moml_lite.datasets import Dataset
 from moml_lite.models import Forecaster, Kalman, OneEuro, Spec, ZeroVelocity
-from moml_lite.streaming import Faults, Scores, score, score_tracked
-from moml_lite.streaming.latency import Jitter
+from moml_lite.streaming import Faults, Scores, evaluate, score, score_tracked
+from moml_lite.streaming.evaluation import Jitter
+from moml_lite.streaming.saved_state import fingerprint
 from moml_lite.training import load
+
+# SECTION: What a result has to say about where it came from.
+
+
+def describe(model: Forecaster) -> dict[str, Any]:
+    """A model's size, a hash of its weights, and the recipe, seed included, that it was trained by."""
+    return {
+        "parameters": sum(parameter.numel() for parameter in model.parameters()),
+        "weights": fingerprint(model)[:16],
+        "recipe": {name: value for name, value in model.recipe.items() if name != "history"},
+    }
+
+
+def hardware() -> str:
+    """This computer's processors, and the version of PyTorch."""
+    listing = Path("/proc/cpuinfo")
+    named = re.search(r"model name\s*: (.+)", listing.read_text()) if listing.exists() else None
+    parts = [named[1] if named else platform.processor() or platform.machine(), f"{os.cpu_count()} cores"]
+    parts += [torch.cuda.get_device_name(index) for index in range(torch.cuda.device_count())]
+    return ", ".join([*parts, f"PyTorch {torch.__version__}"])
+
+
+# SECTION: Rows of one table must be scored on the same target frames, whatever window each model reads.
+
+
+def late_starts(models: Mapping[str, Forecaster]) -> dict[str, int]:
+    """The frames that each model skips at the start of a take, so that all first windows end at the same frame."""
+    horizons = {model.spec.future_frames: label for label, model in models.items()}
+    if len(horizons) > 1:
+        listed = " and ".join(f"{label!r} predicts {frames}" for frames, label in horizons.items())
+        raise ValueError(
+            f"These models cannot be scored on the same targets: {listed} frames in each sub-task. "
+            "Train them for one future_frames, or give each horizon a table of its own."
+        )
+    longest = max(model.spec.past_frames for model in models.values())
+    return {label: longest - model.spec.past_frames for label, model in models.items()}
+
+
+def starting_late(data: Dataset, split: str, frames: int) -> Dataset:
+    """The split without the first `frames` of each take."""
+    takes = [take for take in data.takes(split) if len(take.motion) > frames]
+    if not frames or not takes:
+        return data
+    return with_takes(
+        data, data.name, **{split: [replace(take, motion=take.motion[frames:], source=None) for take in takes]}
+    )
+
+
+def check_same_targets(scores: Mapping[str, Scores]) -> None:
+    """Tracking that is lost in a take's first frames can still cost one model a sub-task that another has."""
+    (first, expected), *others = scores.items()
+    for label, each in others:
+        if each.takes != expected.takes or not np.array_equal(each.counts, expected.counts):
+            raise ValueError(
+                f"{first!r} and {label!r} could not be scored on the same targets. "
+                "Cut off the untracked opening of each take, or give each model a table of its own."
+            )
+
+
+def note_on_windows(models: Mapping[str, Forecaster]) -> str:
+    """What the caption has to say when a row's score depends on the rows beside it."""
+    windows = {model.spec.past_frames for model in models.values()}
+    return f"Every row is scored after the longest window, {max(windows)} frames." if len(windows) > 1 else ""
+
+
+# SECTION: Errors by time into the take: does a method gain as the stream goes on?
+
+
+def score_by_time(
+    model: Forecaster, data: Dataset, split: str, edges: Sequence[float], latency: int | Jitter = 0, skipped: int = 0
+) -> dict[str, Scores]:
+    """Scores for each span between `edges`, in seconds, and after the last: {"0-5 s": ..., "from 5 s": ...}.
+
+    A sub-task belongs to the span that holds its last frame. Takes with nothing tracked in a span are left out of it.
+    The model starts each take `skipped` frames late.
+    """
+    longest = latency.high if isinstance(latency, Jitter) else latency
+    needed = skipped + model.spec.past_frames + model.spec.future_frames + longest
+    takes = [take for take in data.takes(split) if len(take.motion) >= needed]
+    results = [evaluate(model, take.motion[skipped:], latency, joint_weights=data.joint_weights) for take in takes]
+    spans = {}
+    for start, stop in pairwise([*edges, np.inf]):
+        errors, in_room = {}, []
+        for take, result in zip(takes, results, strict=True):
+            seconds = (skipped + result.target_frames[:, -1]) / data.fps
+            inside = (start <= seconds) & (seconds < stop)
+            if not np.isnan(result.errors[inside]).all(axis=0).any():  # NaN is a lost truth; a failure is infinite
+                errors[take] = result.errors[inside]
+                in_room += [] if take.motion.path is None else [result.room_errors[inside]]
+        if errors:
+            label = f"{start:g}-{stop:g} s" if np.isfinite(stop) else f"from {start:g} s"
+            spans[label] = Scores.of(list(errors), list(errors.values()), results[0].horizons_ms)
+            if len(in_room) == len(errors):
+                spans[label].beside["room"] = Scores.of(list(errors), in_room, results[0].horizons_ms)
+    return spans
+
 
 Model = str | os.PathLike[str] | Forecaster
 FILTERS = {"one-euro": OneEuro, "kalman": Kalman}  # baselines with no weights, which can be named like models

@@ -7,8 +7,7 @@ from typing import Any
 import torch
 
 from moml_lite.benchmarking.memory_controls import mirror_averaged
-from moml_lite.benchmarking.study import Job, Row, Study, row
-from moml_lite.benchmarking.training_sets import with_takes
+from moml_lite.benchmarking.study import Job, Row, Study, row, with_takes
 from moml_lite.datasets import Dataset, Take
 from moml_lite.models import Room, StreamFastMoML, StreamMoML
 from moml_lite.motion import splice

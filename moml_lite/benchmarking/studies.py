@@ -4,9 +4,8 @@ from typing import Any
 
 from moml_lite.benchmarking.memory_controls import CopyNearest, mirror_averaged, untrained_kernel
 from moml_lite.benchmarking.room_studies import ROOM_FAMILY, ROOM_STUDIES, STREAM_FORMS
-from moml_lite.benchmarking.study import Job, Row, Study, row
+from moml_lite.benchmarking.study import Job, Row, Study, balanced, row, without_validation
 from moml_lite.benchmarking.systems import SYSTEM_STUDIES
-from moml_lite.benchmarking.training_sets import balanced, without_validation
 from moml_lite.benchmarking.trials import FOR_PAPERS, TRIALS
 from moml_lite.models import IgnoreLatency
 from moml_lite.streaming import jitter

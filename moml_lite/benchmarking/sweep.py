@@ -8,15 +8,21 @@ from pathlib import Path
 from typing import Any
 
 from moml_lite.atomic import atomic_path
-from moml_lite.benchmarking.along import score_by_time
-from moml_lite.benchmarking.compare import FILTERS, resolve, tabulate
-from moml_lite.benchmarking.same_targets import check_same_targets, late_starts, starting_late
+from moml_lite.benchmarking.compare import (
+    FILTERS,
+    check_same_targets,
+    late_starts,
+    resolve,
+    score_by_time,
+    starting_late,
+    tabulate,
+)
 from moml_lite.benchmarking.studies import SHIPPED, study_named
 from moml_lite.benchmarking.study import Job, Row, Study
 from moml_lite.benchmarking.table import Table
 from moml_lite.checkpoint_files import finished
 from moml_lite.datasets import Dataset, dataset
-from moml_lite.datasets.fingerprint import data_fingerprint
+from moml_lite.datasets.base import data_fingerprint
 from moml_lite.models import Forecaster
 from moml_lite.streaming import Scores, score, score_tracked
 from moml_lite.training import checkpoints, load, recipe_for, train

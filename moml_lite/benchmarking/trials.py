@@ -2,8 +2,7 @@
 
 from typing import Any
 
-from moml_lite.benchmarking.study import Job, Row, Study, row
-from moml_lite.benchmarking.training_sets import balanced
+from moml_lite.benchmarking.study import Job, Row, Study, balanced, row
 from moml_lite.models.config import Config
 from moml_lite.streaming import Faults, jitter
 from moml_lite.training.presets import BACKBONES, VARIED

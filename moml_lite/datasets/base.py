@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import hashlib
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -218,3 +219,16 @@ def _as_takes(split: str, items: Iterable[Body | Take] | Body | Take) -> list[Ta
             raise ValueError(f"{split}= holds a {type(item).__name__} that is not a Body. Pass ml.retarget(motion).")
         takes.append(item)
     return takes
+
+
+# SECTION: Tell datasets apart by what they hold. Their names do not: every `Dataset.from_bodies` is "custom".
+
+
+def data_fingerprint(data: Dataset) -> str:
+    """A hash of the poses that a model is trained and chosen on."""
+    digest = hashlib.sha256()
+    for split in ("train", "validation"):
+        digest.update(split.encode())
+        for take in data.takes(split):
+            digest.update(take.motion.positions.round(1).tobytes())
+    return digest.hexdigest()[:12]

@@ -10,14 +10,11 @@ import numpy as np
 
 from moml_lite.datasets import pickles
 from moml_lite.datasets.base import Dataset, Take
-from moml_lite.datasets.cache import cached, code_fingerprint
-from moml_lite.datasets.files import chosen_actions, sha256
-from moml_lite.datasets.layout import find_layout, shortfall
+from moml_lite.datasets.files import cached, chosen_actions, code_fingerprint, find_layout, sha256, shortfall
 from moml_lite.motion import Body, Skeleton
-from moml_lite.motion.file_coordinates import Source
+from moml_lite.motion.file_coordinates import HUMAN_LEG_MM, Source, parse_unit
 from moml_lite.motion.io.files import reading
 from moml_lite.motion.limits import check_size
-from moml_lite.motion.units import HUMAN_LEG_MM, parse_unit
 
 NAME = "chico"
 FPS = 25

@@ -1,26 +1,90 @@
 """A folder of the user's own takes, in any format that `read_motion` reads."""
 
+import hashlib
 import os
+import unicodedata
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from fnmatch import fnmatch
 from functools import partial
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 import numpy as np
 from tqdm.auto import tqdm
 
 from moml_lite.datasets.base import SPLITS, Dataset, Take
-from moml_lite.datasets.files import sha256
-from moml_lite.datasets.layout import listing
-from moml_lite.datasets.splitting import assign_splits, split_folder
+from moml_lite.datasets.files import listing, sha256
 from moml_lite.motion import BODY, Body, Motion, Skeleton, prepare, read_motion
 from moml_lite.motion.io import SUFFIXES, NoTakeError, holds_a_take
 from moml_lite.motion.io.people import Person
 from moml_lite.motion.motion import checked_fps
+from moml_lite.motion.rigs.calibration import centre_and_hips
 from moml_lite.motion.rigs.joint_map import map_joints
-from moml_lite.motion.rigs.matching import centre_and_hips
 from moml_lite.motion.rigs.placement import Joints
 from moml_lite.terminal import printable
+
+# SECTION: Divide a folder's takes among train, validation and test, so that no take is on two sides.
+
+HELD_OUT_SHARE = 0.15  # for each of validation and test
+SPLIT_FOLDERS = {
+    **dict.fromkeys(("train", "training"), "train"),
+    **dict.fromkeys(("validation", "valid", "val"), "validation"),
+    **dict.fromkeys(("test", "testing"), "test"),
+}
+
+
+def split_folder(file: str) -> str | None:
+    """The split that a relative path's first folder names, if it names one."""
+    return SPLIT_FOLDERS.get(file.split("/")[0].lower()) if "/" in file else None
+
+
+def assign_splits(checksums: Mapping[str, str]) -> dict[str, str]:
+    """{relative path: checksum} -> {relative path: split}: by subfolder where there are such, else by lot."""
+    stated = {file: split for file in checksums if (split := split_folder(file))}
+    if stated and (loose := [file for file in checksums if file not in stated]):
+        raise ValueError(f"{loose[0]} lies outside the train, validation and test subfolders. Move it into one.")
+    first_copy: dict[str, str] = {}
+    for file in stated:
+        if stated[twin := first_copy.setdefault(checksums[file], file)] != stated[file]:
+            raise ValueError(f"{twin} and {file} are the same take, in two splits. Remove one of them.")
+    if "validation" in stated.values():
+        return stated
+    lots = _lots({file: checksum for file, checksum in checksums.items() if stated.get(file, "train") == "train"})
+    if len(set(lots.values())) == 1:
+        raise ValueError(
+            "it has only one take to train and validate on, and splits are made of whole takes. Add another, or cut "
+            "this one yourself with Dataset.from_bodies([body[:1000]], [body[1000:]])."
+        )
+    drawn = _draw(lots.values(), with_test=not stated)
+    return stated | {file: drawn[lot] for file, lot in lots.items()}
+
+
+def _lots(checksums: Mapping[str, str]) -> dict[str, float]:
+    """A number in [0, 1) for each file, from its name. Copies, and one name in several formats, share a number."""
+    lots, kin = {}, defaultdict[str, list[str]](list)
+    for file, checksum in checksums.items():
+        stem = unicodedata.normalize("NFC", str(PurePosixPath(file).with_suffix(""))).lower()
+        lots[file] = int.from_bytes(hashlib.sha256(stem.encode(errors="replace")).digest()[:6]) / 256**6
+        kin[checksum].append(file)
+    for files in kin.values():
+        if len(files) > 1:
+            shared, original = {lots[file] for file in files}, lots[min(files, key=lambda file: (len(file), file))]
+            lots = {file: original if lot in shared else lot for file, lot in lots.items()}
+    return lots
+
+
+def _draw(lots: Iterable[float], with_test: bool) -> dict[float, str]:
+    """The lowest lots are test and the highest validation, so adding a take does not move a trained one into either.
+
+    However the lots fall, each split gets at least one while there are enough to go round.
+    """
+    order = sorted(set(lots))
+    tests = 0
+    if with_test and len(order) > 2:
+        tests = min(max(1, sum(lot < HELD_OUT_SHARE for lot in order)), len(order) - 2)
+    validations = min(max(1, sum(lot >= 1 - HELD_OUT_SHARE for lot in order)), len(order) - tests - 1)
+    splits = ["test"] * tests + ["train"] * (len(order) - tests - validations) + ["validation"] * validations
+    return dict(zip(order, splits, strict=False))
 
 
 def folder_dataset(

@@ -5,8 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from moml_lite.datasets.base import Dataset, Take
 from moml_lite.datasets.expmap import ExpmapRig
-from moml_lite.datasets.files import chosen_actions
-from moml_lite.datasets.layout import find_layout, shortfall
+from moml_lite.datasets.files import chosen_actions, find_layout, shortfall
 from moml_lite.motion import Body
 
 NAME = "h36m"

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from moml_lite.datasets.base import SPLITS, Dataset, Take
-from moml_lite.datasets.layout import find_layout, shortfall
+from moml_lite.datasets.files import find_layout, shortfall
 from moml_lite.datasets.pickles import load_plain, numbers
 from moml_lite.motion import KEYPOINT_SETS, Body, Skeleton
 from moml_lite.motion.io.files import reading

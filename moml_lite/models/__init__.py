@@ -1,7 +1,7 @@
 """The models: tensors in, tensors out."""
 
 from moml_lite.models.alien import ALIEN, fourier_features, linear_attention
-from moml_lite.models.backbone import Backbone
+from moml_lite.models.backbone import Backbone, Frozen
 from moml_lite.models.backbones.dmgnn import DMGNN
 from moml_lite.models.backbones.ltd import LTD
 from moml_lite.models.backbones.mixer import MotionMixer
@@ -10,30 +10,30 @@ from moml_lite.models.backbones.pgbig import PGBIG
 from moml_lite.models.backbones.ses_gcn import SeSGCN
 from moml_lite.models.backbones.small import Small
 from moml_lite.models.backbones.spgsn import SPGSN
-from moml_lite.models.baselines.enlarged import Enlarged
-from moml_lite.models.baselines.filters import Kalman, OneEuro
-from moml_lite.models.baselines.history import FromHistory, LongHistory
-from moml_lite.models.baselines.ignore_latency import IgnoreLatency
-from moml_lite.models.baselines.linear import LinearForecaster
-from moml_lite.models.baselines.motion_attention import MotionAttention
 from moml_lite.models.baselines.nermo import NeRMo
-from moml_lite.models.baselines.res_sup import ResSup
-from moml_lite.models.baselines.simlpe import SiMLPe
-from moml_lite.models.baselines.zero_velocity import ZeroVelocity
-from moml_lite.models.config import Configurable
+from moml_lite.models.baselines.networks import MotionAttention, ResSup, SiMLPe
+from moml_lite.models.baselines.simple import (
+    Enlarged,
+    FromHistory,
+    IgnoreLatency,
+    Kalman,
+    LinearForecaster,
+    LongHistory,
+    MirrorAverage,
+    OneEuro,
+    ZeroVelocity,
+)
+from moml_lite.models.config import Configurable, Spec
 from moml_lite.models.dct import Whiten, dct_matrix
 from moml_lite.models.fast_moml import FastMoML, ridge
-from moml_lite.models.forecaster import Forecaster, State, frame_times, interpolate, windows
-from moml_lite.models.frozen import Frozen
+from moml_lite.models.forecaster import Forecaster, State, frame_times, interpolate, mirrored, windows
+from moml_lite.models.losses import UNIT_MM
 from moml_lite.models.memory import solve as memory_solve
 from moml_lite.models.memory.method import Memory
-from moml_lite.models.mirror import mirrored
-from moml_lite.models.mirror_average import MirrorAverage
 from moml_lite.models.moml import FCAdapter, GCAdapter, MoML
 from moml_lite.models.room.method import Room
 from moml_lite.models.room.network import RoomNet
 from moml_lite.models.shortcuts.replay import predict_along
-from moml_lite.models.spec import UNIT_MM, Spec
 from moml_lite.models.stream_forms.adapters import StreamMoML
 from moml_lite.models.stream_forms.ridge import StreamFastMoML
 

@@ -12,11 +12,11 @@ import torch
 from torch import Tensor, nn
 
 from moml_lite.models.backbone import zero_linear
+from moml_lite.models.config import Spec
 from moml_lite.models.dct import Whiten, dct_matrix
 from moml_lite.models.forecaster import Forecaster, State, Trajectory, frame_times
 from moml_lite.models.graph import new_adjacency
-from moml_lite.models.losses import Distance
-from moml_lite.models.spec import UNIT_MM, Spec
+from moml_lite.models.losses import UNIT_MM, Distance
 
 Layers = list[tuple[Tensor, Tensor]]
 """Each joint's network: a weight (batch, joints, inputs, width) and a bias (batch, joints, 1, width) a layer."""

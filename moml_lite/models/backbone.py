@@ -5,10 +5,10 @@ from collections.abc import Callable, Sequence
 import torch
 from torch import Tensor, nn
 
-from moml_lite.models.config import Configurable
+from moml_lite.models.config import Configurable, Spec
 from moml_lite.models.dct import Whiten, dct_matrix
-from moml_lite.models.losses import Distance
-from moml_lite.models.spec import UNIT_MM, Spec
+from moml_lite.models.forecaster import Forecaster, State, interpolate
+from moml_lite.models.losses import UNIT_MM, Distance
 
 Adapters = Sequence[Callable[[Tensor], Tensor]] | nn.ModuleList
 
@@ -115,3 +115,23 @@ def zero_linear(inputs: int, outputs: int) -> nn.Linear:
     nn.init.zeros_(layer.weight)
     nn.init.zeros_(layer.bias)
     return layer
+
+
+# SECTION: A backbone as a forecaster that learns nothing from the stream.
+
+
+class Frozen(Forecaster):
+    """Predicts `spec.reach` whole frames, and slices or interpolates them for the times asked for."""
+
+    def __init__(self, backbone: Backbone) -> None:
+        super().__init__(backbone.spec)
+        self.backbone = backbone
+
+    def predict(self, state: State, past: Tensor, times: Tensor) -> Tensor:
+        return interpolate(past[:, -1], self.backbone(past), times)
+
+    def loss(self, clips: Tensor, distance: Distance) -> Tensor:
+        """The backbone's own, on the query; unless this is a subclass, which may predict otherwise."""
+        if type(self) is not Frozen:
+            return super().loss(clips, distance)
+        return self.backbone.loss(*self.task(clips)[2:], distance)

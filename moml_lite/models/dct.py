@@ -5,7 +5,7 @@ import math
 import torch
 from torch import Tensor, nn
 
-from moml_lite.models.spec import UNIT_MM
+from moml_lite.models.losses import UNIT_MM
 
 
 def dct_matrix(frames: int) -> Tensor:

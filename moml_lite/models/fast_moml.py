@@ -6,9 +6,8 @@ import torch
 from torch import Tensor, nn
 
 from moml_lite.models.backbone import Backbone
-from moml_lite.models.devices import solve
 from moml_lite.models.forecaster import Forecaster, State, interpolate
-from moml_lite.models.twins import in_eval_mode
+from moml_lite.models.torch_tools import in_eval_mode, solve
 
 
 def ridge(features: Tensor, targets: Tensor, penalty: Tensor | float, dual: bool | None = None) -> Tensor:

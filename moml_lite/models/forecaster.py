@@ -7,9 +7,10 @@ from itertools import chain
 import torch
 from torch import Tensor
 
-from moml_lite.models.config import Configurable
+from moml_lite.models.config import Configurable, Spec
 from moml_lite.models.losses import Distance
-from moml_lite.models.spec import Spec
+from moml_lite.models.torch_tools import to_device
+from moml_lite.motion import Skeleton
 
 State = dict[str, Tensor]
 """What one stream has learned. It lives outside the model, so one model serves many streams."""
@@ -161,3 +162,11 @@ def windows(take: Tensor, newest: Tensor, length: int) -> Tensor:
     A window that begins before the take repeats its first pose.
     """
     return take[(newest[:, None] + torch.arange(1 - length, 1, device=take.device)).clamp(min=0)]
+
+
+def mirrored(poses: Tensor, skeleton: Skeleton) -> Tensor:
+    """Swap the left and right joints, and negate x: (..., joints, 3) -> the same."""
+    if skeleton.mirror is None:
+        raise ValueError("This skeleton has no matching left and right joints, so it has no mirror image.")
+    joints, signs = (to_device(torch.tensor(values), poses.device) for values in (skeleton.mirror, (-1, 1, 1)))
+    return poses[..., joints, :] * signs

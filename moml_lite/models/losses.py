@@ -5,7 +5,8 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
-from moml_lite.models.spec import UNIT_MM
+UNIT_MM = 100.0
+"""Models take and return millimetres. Inside they count in this unit, so that a typical movement is about 1."""
 
 Distance = Callable[[Tensor, Tensor], Tensor]
 

@@ -18,7 +18,7 @@ from moml_lite.models.forecaster import Forecaster, State, interpolate
 from moml_lite.models.graph import GraphConv
 from moml_lite.models.losses import distance_named
 from moml_lite.models.tasks import each_task, per_task, with_weights
-from moml_lite.models.twins import in_eval_mode
+from moml_lite.models.torch_tools import in_eval_mode
 
 
 class FCAdapter(nn.Module):

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from moml_lite.models.spec import Spec
+from moml_lite.models.config import Spec
 
 
 def body_scales(spec: Spec) -> list[Tensor]:

@@ -11,7 +11,7 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.overrides import TorchFunctionMode
 
 from moml_lite.models.forecaster import State
-from moml_lite.models.twins import NORMS, twin
+from moml_lite.models.torch_tools import NORMS, shared_copy
 
 
 def each_task(inner_loop: Callable[..., State], past: Tensor, future: Tensor) -> State:
@@ -44,7 +44,7 @@ def _gradients(loss: Callable[..., Tensor], theta: State, *task: Tensor) -> Stat
 
 def with_weights(module: nn.Module, weights: State, inputs: Tensor) -> Tensor:
     """Run `module` on one task's input, which has no batch axis, with `weights` in place of its own."""
-    return twin(module, weights)(inputs[None])[0]
+    return shared_copy(module, weights)(inputs[None])[0]
 
 
 def per_task(module: nn.Module, state: State, prefix: str, inputs: Tensor) -> Tensor:
@@ -53,12 +53,12 @@ def per_task(module: nn.Module, state: State, prefix: str, inputs: Tensor) -> Te
     if not weights:
         return module(inputs)
     if not module.training and all(len(value) == 1 for value in weights.values()):  # one task: one set of weights
-        return twin(module, {name: value[0] for name, value in weights.items()})(inputs)
+        return shared_copy(module, {name: value[0] for name, value in weights.items()})(inputs)
     if module.training and any(isinstance(layer, NORMS) for layer in module.modules()):
         with torch.no_grad():
             module(inputs)  # one task is too few for batch statistics: update the running ones, and use those
     weights = {name: value.expand(len(inputs), *value.shape[1:]) for name, value in weights.items()}
-    run = partial(with_weights, twin(module, {}, NORMS))
+    run = partial(with_weights, shared_copy(module, {}, NORMS))
     with PlainKernels():
         return vmap(run, randomness="different")(weights, inputs)
 

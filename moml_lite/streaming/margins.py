@@ -9,8 +9,8 @@ from numbers import Real
 import numpy as np
 import torch
 
+from moml_lite.models.config import Spec
 from moml_lite.models.room.spread import COVERAGES, Spread
-from moml_lite.models.spec import Spec
 
 LEVELS = np.array(COVERAGES)[:, None, None]
 COVERAGE = 0.9  # of the margins that are scored and drawn

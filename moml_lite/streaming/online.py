@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike
 from moml_lite.datasets.files import sha256
 from moml_lite.models import Forecaster
 from moml_lite.motion import LiveRetargeter, Skeleton
+from moml_lite.streaming.evaluation import checked_latency
 from moml_lite.streaming.feeds import OwnPoses, TrackerPoses
-from moml_lite.streaming.latency import checked_latency
 from moml_lite.streaming.margins import COVERAGE
 from moml_lite.streaming.saved_state import restore_stream, save_stream
 from moml_lite.streaming.stream import Stream

@@ -7,7 +7,7 @@ import torch
 
 from moml_lite.models import Forecaster, Room, interpolate, windows
 from moml_lite.models.shortcuts.replay import replay
-from moml_lite.models.twins import in_eval_mode
+from moml_lite.models.torch_tools import in_eval_mode
 from moml_lite.motion import LiveRetargeter
 from moml_lite.streaming.gaps import tracked
 from moml_lite.streaming.margins import COVERAGE, Margins

@@ -7,11 +7,17 @@ from typing import Self
 import numpy as np
 
 from moml_lite.datasets import Dataset, Take
+from moml_lite.datasets.base import TRACKER_FPS
 from moml_lite.models import Forecaster
-from moml_lite.streaming.evaluation import evaluate
-from moml_lite.streaming.latency import Latency, checked_latency
-from moml_lite.streaming.metrics import horizon_index
-from moml_lite.streaming.result import Result
+from moml_lite.motion import BODY, Motion, simulate_tracker
+from moml_lite.motion.lost_joints import last_seen
+from moml_lite.motion.motion import interpolate
+from moml_lite.motion.rigs.joint_map import map_joints
+from moml_lite.streaming.evaluation import Latency, checked_latency, evaluate
+from moml_lite.streaming.margins import COVERAGE
+from moml_lite.streaming.online import OnlinePredictor
+from moml_lite.streaming.replay import Answers, tracked_in_batches
+from moml_lite.streaming.result import LIMB_JOINTS, Result, horizon_index, tracked_errors
 
 IN_ROOM = {"room": "room_errors", "hold": "hold_room_errors"}  # where a Result has these measures
 
@@ -116,3 +122,144 @@ def take_results(
         return [evaluate(model, take.source(), latency, shift=shift, joint_weights=data.joint_weights)]
     starts = range(min(model.spec.future_frames, len(take.motion) - needed + 1) if data.every_window else 1)
     return [evaluate(model, take.motion[start:], latency, joint_weights=data.joint_weights) for start in starts]
+
+
+# The error in the room as a robot meets it: a tracker's poses through `OnlinePredictor`, against the clean take.
+
+FIRST_SECONDS, EVERY_SECONDS = 1.0, 0.4  # when predictions are made
+HORIZONS = np.array([0.2, 0.4, 1.0])
+STRIDE_SECONDS = 0.1  # a foot's speed is measured over this long before each horizon
+PLANTED_MM_S = 100.0  # a true ankle that is slower across the floor than this is planted
+STILL_SECONDS = 10
+LIMBS = [BODY.names.index(name) for name in LIMB_JOINTS]
+ANKLES = [index for index, name in enumerate(LIMB_JOINTS) if name.endswith("ankle")]
+BONES = np.array(
+    [(LIMBS.index(BODY.parents[joint]), LIMBS.index(joint)) for joint in LIMBS if BODY.parents[joint] in LIMBS]
+)
+
+
+@dataclass(frozen=True)
+class Faults:
+    """What `simulate_tracker` puts on each take. With `still`, the person keeps the take's middle pose for 10 s."""
+
+    noise_mm: float = 0.0
+    dropout: float = 0.0
+    interval_ms: tuple[float, float] | None = None
+    still: bool = False
+
+    def __str__(self) -> str:
+        faults = ["a still person"] * self.still + [f"{self.noise_mm:g} mm of noise"] * bool(self.noise_mm)
+        faults += [f"{self.dropout:.0%} of joints lost"] * bool(self.dropout)
+        faults += ["frames {:g} to {:g} ms apart".format(*self.interval_ms)] if self.interval_ms else []
+        return ", ".join(faults) or "no added faults"
+
+
+@dataclass(frozen=True)
+class Watched:
+    """One take's S predictions of the 12 limb joints, in mm. NaN is beyond the take's end, or the model's reach."""
+
+    predicted: np.ndarray  # (S, 2, horizons, 12, 3): a stride before each horizon, and at it
+    truth: np.ndarray  # the same
+    held: np.ndarray  # (S, 1, 12, 3): where each joint was last seen
+    radii: np.ndarray  # (S, horizons, 12); NaN for a model without margins
+    bones: np.ndarray  # (8,): the person's own lengths
+
+
+def score_tracked(model: Forecaster, data: Dataset, split: str, faults: Faults | None = None) -> Scores:
+    """The mean distance over the limb joints at 0.2, 0.4 and 1 s, predicted every 0.4 s from the first second on.
+
+    Beside it: "hold", the same for holding still; "coverage" and "radius" of the 90% margins, and the mean "fixed
+    radius" with which each held joint would be covered as often; "sliding", the speed in mm/s of an ankle that is truly
+    planted; "bones", the error of the limbs' lengths; and the "true sliding" and "true bones" of the take itself.
+    """
+    if model.spec.skeleton != BODY:
+        raise ValueError(f"{model.name} is for another skeleton. The error in the room is for the joints of ml.BODY.")
+    faults = faults or Faults()
+    takes = [take for take in data.takes(split) if take.motion.duration > FIRST_SECONDS + HORIZONS[0]]
+    if not takes:
+        raise ValueError(f"The {split} split of {data.name} has no take that is long enough to score in the room.")
+    watched = [watch(model, take, faults, seed) for seed, take in enumerate(takes)]
+    missed = np.concatenate([np.linalg.norm(each.held - each.truth[:, 1], axis=-1) for each in watched])
+    fixed_mm, reached = np.full(len(HORIZONS), np.nan), np.isfinite(missed).any(axis=0).all(axis=1)
+    fixed_mm[reached] = np.nanquantile(missed[:, reached], COVERAGE, axis=0).mean(axis=1)
+    measured = [measures(each, fixed_mm) for each in watched]
+    scores = {name: Scores.of(takes, [each[name] for each in measured], 1000 * HORIZONS) for name in measured[0]}
+    error = scores.pop("error")
+    return replace(error, beside={name: each for name, each in scores.items() if each.counts.any()})
+
+
+def watch(model: Forecaster, take: Take, faults: Faults, seed: int) -> Watched:
+    """Stream one take through a tracker with these faults."""
+    clean = take.tracked(None if faults.interval_ms else TRACKER_FPS)
+    if faults.still:
+        clean = Motion(clean.positions[[len(clean) // 2] * round(STILL_SECONDS * clean.fps)], clean.fps, clean.skeleton)
+    tracker = simulate_tracker(
+        clean, TRACKER_FPS, noise_mm=faults.noise_mm, dropout=faults.dropout, interval_ms=faults.interval_ms, seed=seed
+    )
+    index = map_joints(clean.skeleton, clean.source.joints).index
+    limbs = [index[name] for name in LIMB_JOINTS]
+    online = OnlinePredictor(model, clean.skeleton, TRACKER_FPS, unit="mm", up="y", joints=clean.source.joints)
+    ahead, within = np.stack([HORIZONS - STRIDE_SECONDS, HORIZONS]), online.reach >= HORIZONS
+    due = np.searchsorted(tracker.times, np.arange(FIRST_SECONDS, tracker.times[-1], EVERY_SECONDS) - 1e-6)
+    asked = [(pose, t if faults.interval_ms else None) for t, pose in tracker], due, ahead[:, within].ravel()
+    batched = online.tracker and tracked_in_batches(model, online.tracker, *asked)
+    poses, margins = batched or pose_by_pose(online, *asked)
+    predicted = np.full((len(due), *ahead.shape, len(LIMBS), 3), np.nan)
+    radii = np.full((len(due), *ahead.shape, len(LIMBS)), np.nan)
+    predicted[:, :, within] = poses[:, :, LIMBS].reshape(len(due), 2, -1, len(LIMBS), 3)
+    if margins is not None:
+        radii[:, :, within] = margins[:, :, LIMBS].reshape(len(due), 2, -1, len(LIMBS))
+    held = last_seen(tracker.poses[:, limbs])[due, None]
+    at = np.round((tracker.times[due, None, None] + ahead) * clean.fps, 6)
+    truth = interpolate(clean.positions[:, limbs], at.clip(max=len(clean) - 1).ravel()).reshape(predicted.shape)
+    truth[(at > len(clean) - 1) | ~within] = np.nan
+    return Watched(predicted, truth, held, radii[:, 1], np.nanmedian(lengths(clean.positions[:, limbs]), axis=0))
+
+
+def pose_by_pose(
+    online: OnlinePredictor, observed: Iterable[tuple[np.ndarray, float | None]], due: np.ndarray, at: np.ndarray
+) -> Answers:
+    """The answers for `at` (K,) seconds after each of the poses `due` (S,). They are NaN until it is ready."""
+    online.reset()
+    poses, radii = np.full((len(due), len(at), len(BODY), 3), np.nan), np.full((len(due), len(at), len(BODY)), np.nan)
+    for index, (pose, t) in enumerate(observed):
+        online.observe(pose, t)
+        if (rows := slice(*due.searchsorted([index, index + 1]))).stop > rows.start and online.ready:
+            poses[rows], radii[rows] = online.predict(at), online.margin(at) if online.has_margins else np.nan
+    return poses, radii if online.has_margins else None
+
+
+def measures(watched: Watched, fixed_mm: np.ndarray) -> dict[str, np.ndarray]:
+    """Each measure for each prediction and horizon, (S, horizons). NaN is left out of the means."""
+    predicted, truth, equal = watched.predicted[:, 1], watched.truth[:, 1], np.full(len(LIMBS), 1 / len(LIMBS))
+    distances = np.linalg.norm(predicted - truth, axis=-1)
+    radii = np.where(np.isnan(distances), np.nan, watched.radii)
+    sliding, true_sliding = ankle_speeds(watched.predicted), ankle_speeds(watched.truth)
+    planted = true_sliding < PLANTED_MM_S
+    radius = known_mean(radii)
+    return {
+        "error": tracked_errors(predicted, truth, equal),
+        "hold": tracked_errors(watched.held, truth, equal),
+        "coverage": known_mean(np.where(np.isnan(radii), np.nan, 100 * (distances <= radii))),
+        "radius": radius,
+        "fixed radius": np.where(np.isnan(radius), np.nan, fixed_mm),
+        "sliding": known_mean(np.where(planted, sliding, np.nan)),
+        "true sliding": known_mean(np.where(planted, true_sliding, np.nan)),
+        "bones": known_mean(np.abs(lengths(np.where(np.isnan(truth), np.nan, predicted)) - watched.bones)),
+        "true bones": known_mean(np.abs(lengths(truth) - watched.bones)),
+    }
+
+
+def ankle_speeds(poses: np.ndarray) -> np.ndarray:
+    """(S, 2, horizons, 12, 3) -> (S, horizons, 2), across the floor."""
+    return np.linalg.norm((poses[:, 1] - poses[:, 0])[:, :, ANKLES, ::2], axis=-1) / STRIDE_SECONDS
+
+
+def lengths(poses: np.ndarray) -> np.ndarray:
+    """(..., 12, 3) -> (..., 8): thighs, shins, upper arms and forearms."""
+    return np.linalg.norm(poses[..., BONES[:, 1], :] - poses[..., BONES[:, 0], :], axis=-1)
+
+
+def known_mean(values: np.ndarray) -> np.ndarray:
+    """The mean over the last axis of what is not NaN; NaN where all is."""
+    return np.ma.masked_array(values, np.isnan(values)).mean(axis=-1).filled(np.nan)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from moml_lite.models.shortcuts.together import observe_all, predict_all
-from moml_lite.models.twins import in_eval_mode
+from moml_lite.models.torch_tools import in_eval_mode
 from moml_lite.streaming.stream import Stream, to_numpy
 
 Frames = Sequence[tuple[np.ndarray, bool]]

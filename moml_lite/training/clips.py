@@ -9,8 +9,9 @@ from torch import Tensor
 
 from moml_lite.datasets import Dataset
 from moml_lite.models import mirrored
-from moml_lite.models.devices import sent
-from moml_lite.motion import Body
+from moml_lite.models.room.coordinates import heading, turned
+from moml_lite.models.torch_tools import to_device
+from moml_lite.motion import BODY, Body
 from moml_lite.training.recipe import Recipe
 
 BRIDGED_FRAMES = 5  # a joint that is lost for no longer than this is interpolated, and costs no clip
@@ -90,12 +91,12 @@ class Clips:
         starts = self.starts[runs] + self.mirror_start * (flip < 0.5)
         clips = self.at(starts, last, first[:, None] + speed[:, None] * steps)
 
-        scale = sent(torch.exp(recipe.scale * (2 * size - 1)), device)[:, None, None, None]
+        scale = to_device(torch.exp(recipe.scale * (2 * size - 1)), device)[:, None, None, None]
         return self.reshaped(clips, random) * scale
 
     def reshaped(self, clips: Tensor, random: torch.Generator) -> Tensor:
         """The same motion on other bodies: each joint is shifted by a constant."""
-        offsets = sent(torch.randn(len(clips), 1, *self.moves.shape, generator=random), clips.device)
+        offsets = to_device(torch.randn(len(clips), 1, *self.moves.shape, generator=random), clips.device)
         return clips + self.recipe.posture * offsets * self.moves
 
     def at(self, starts: Tensor, last: Tensor, frames: Tensor) -> Tensor:
@@ -104,7 +105,36 @@ class Clips:
         u = (frames - whole)[..., None]
         weights = torch.cat([-u * (1 - u) ** 2, 2 - 5 * u**2 + 3 * u**3, u + 4 * u**2 - 3 * u**3, u**2 * (u - 1)], -1)
         near = (whole.long()[..., None] + torch.arange(-1, 3)).clamp(min=0).minimum(last[:, None, None])
-        rows = sent((starts[:, None, None] + near).flatten(0, 1), self.poses.device)
-        blend = sent((weights / 2).flatten(0, 1).to(self.poses.dtype), self.poses.device)
+        rows = to_device((starts[:, None, None] + near).flatten(0, 1), self.poses.device)
+        blend = to_device((weights / 2).flatten(0, 1).to(self.poses.dtype), self.poses.device)
         poses = torch.nn.functional.embedding_bag(rows, self.poses.flatten(1), per_sample_weights=blend, mode="sum")
         return poses.view(*frames.shape, -1, 3)
+
+
+# SECTION: Training clips that stay where they are in the room.
+
+BONE_SPREAD = 0.06  # of each bone's length, from one body to the next
+# The hips and shoulders give the heading, so they are shifted less; the pelvis is the path.
+SHIFTS = [{"pelvis": 0.0, "hip": 0.3, "shoulder": 0.5}.get(name.rpartition("_")[2], 1.0) for name in BODY.names]
+CHAINS = [[float(bone in (joint, *BODY.ancestors(joint))) for bone in range(len(BODY))] for joint in range(len(BODY))]
+
+
+class RoomClips(Clips):
+    """Clips of `Body.world`, for a model that is `in_room`."""
+
+    @staticmethod
+    def poses_of(body: Body) -> np.ndarray:
+        return body.world
+
+    def reshaped(self, clips: Tensor, random: torch.Generator) -> Tensor:
+        """Other bodies on the same path: bones of other lengths, and joints shifted by a constant that turns along."""
+        if not self.recipe.posture or clips.shape[2] != len(BODY):
+            return clips
+        stretch = BONE_SPREAD * torch.randn(len(clips), 1, len(BODY), generator=random) * torch.tensor(CHAINS)
+        size = (
+            2 * self.recipe.posture * torch.rand(len(clips), 1, 1, 1, generator=random) * torch.tensor(SHIFTS)[:, None]
+        )
+        offsets = size * torch.randn(len(clips), 1, len(BODY), 3, generator=random)
+        bones = clips - clips[:, :, to_device(torch.tensor(BODY.parents).clamp(min=0), clips.device)]
+        longer = torch.einsum("bjk,bfkc->bfjc", to_device(stretch, clips.device), bones)
+        return clips + longer + turned(to_device(offsets, clips.device).expand_as(clips), heading(clips))

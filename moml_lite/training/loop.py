@@ -12,10 +12,9 @@ from tqdm import tqdm
 from moml_lite.models import Forecaster
 from moml_lite.terminal import printable
 from moml_lite.training.clips import Clips
-from moml_lite.training.faster_blocks import faster_blocks
 from moml_lite.training.recipe import Recipe
 from moml_lite.training.runs import Run
-from moml_lite.training.steps import PlainStep, RecordedStep, Step, can_record
+from moml_lite.training.steps import PlainStep, RecordedStep, Step, can_record, faster_blocks
 
 Watcher = Callable[[int, float, float | None], object]
 """Called with the step, the recent mean loss, and the validation error in mm when there is a new one."""

@@ -1,16 +1,58 @@
 """One step of the optimiser; and the same step recorded as a CUDA graph, which a GPU replays with no Python."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from functools import partial
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
-from moml_lite.models import FastMoML, Forecaster, Memory, NeRMo, Room
+from moml_lite.models import Backbone, FastMoML, Forecaster, Memory, NeRMo, Room
 from moml_lite.models.losses import distance_named
 from moml_lite.models.stream_forms.form import StreamForm
 from moml_lite.training.recipe import Recipe
+
+# SECTION: Which processor to train on.
+
+
+def choose_device(name: str = "auto") -> torch.device:
+    """CUDA, else Apple's MPS, else the CPU; or the one named, if this machine has it."""
+    present = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
+    present = ["cuda", *present] if present else []
+    present += ["mps", "cpu"] if torch.backends.mps.is_available() else ["cpu"]
+    if name != "auto" and str(name) not in present:
+        raise ValueError(f"This machine has no device {name!r}. Choose from: auto, {', '.join(present)}.")
+    return torch.device(present[0] if name == "auto" else name)
+
+
+# SECTION: Mixed precision and `torch.compile`, for the blocks of a backbone alone.
+#
+# The rest stays in float32: bfloat16 would round a pose to 4 mm, which is as much as a slow joint moves in a frame.
+
+
+def blocks_of(model: Forecaster) -> list[nn.Module]:
+    """Those that have weights."""
+    blocks = [block for part in model.modules() if isinstance(part, Backbone) for block in part.blocks]
+    return [block for block in blocks if [*block.parameters()]]
+
+
+@contextmanager
+def faster_blocks(model: Forecaster, mixed_precision: bool, compiled: bool) -> Iterator[None]:
+    """Inside this block they are faster. A twin of the model, as in MoML's inner loop, runs its blocks plainly."""
+    with ExitStack() as undo:
+        for block in blocks_of(model) if mixed_precision or compiled else ():
+            undo.callback(setattr, block, "_compiled_call_impl", block._compiled_call_impl)
+            call = torch.compile(block._call_impl, dynamic=False) if compiled else block._call_impl
+            block._compiled_call_impl = partial(in_bfloat16, call) if mixed_precision else call
+        yield
+
+
+def in_bfloat16(block: Callable[[Tensor], Tensor], hidden: Tensor) -> Tensor:
+    with torch.autocast(hidden.device.type, torch.bfloat16, cache_enabled=False):  # a CUDA graph allows no cache
+        return block(hidden).to(hidden.dtype)
+
 
 Step = Callable[[Tensor, float], Tensor]
 """Clips and the learning rate -> the loss and the gradient's norm (2,), which stay on the device."""

@@ -5,8 +5,8 @@ import pytest
 
 import moml_lite as ml
 from moml_lite.benchmarking import STUDIES, Sweep, Table
+from moml_lite.benchmarking.compare import describe
 from moml_lite.benchmarking.memory_controls import untrained_kernel
-from moml_lite.benchmarking.provenance import describe
 from moml_lite.benchmarking.room_studies import untrained_adapters, untrained_ridge
 from moml_lite.benchmarking.studies import SHIPPED, STORED
 from moml_lite.benchmarking.table import RESULTS

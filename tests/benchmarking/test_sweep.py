@@ -6,9 +6,9 @@ import pytest
 
 import moml_lite as ml
 from moml_lite.benchmarking import STUDIES, Job, Row, Study, Sweep, Table
-from moml_lite.benchmarking.provenance import describe
+from moml_lite.benchmarking.compare import describe
 from moml_lite.benchmarking.studies import SHIPPED
-from moml_lite.benchmarking.training_sets import balanced
+from moml_lite.benchmarking.study import balanced
 from moml_lite.cli import main
 from moml_lite.datasets import Take, chico
 from moml_lite.models import ZeroVelocity

@@ -8,7 +8,7 @@ import pytest
 
 import moml_lite as ml
 from moml_lite.benchmarking import Table
-from moml_lite.benchmarking.along import score_by_time
+from moml_lite.benchmarking.compare import score_by_time
 from moml_lite.benchmarking.published import published, published_means
 from moml_lite.benchmarking.table import mean_scores
 from moml_lite.models import Spec, ZeroVelocity

@@ -3,7 +3,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from moml_lite.datasets.cache import cached, code_fingerprint
+from moml_lite.datasets.files import cached, code_fingerprint
 
 
 def test_an_entry_is_reused_until_its_key_changes(cache):

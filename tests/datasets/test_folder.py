@@ -5,7 +5,7 @@ import pytest
 
 import moml_lite as ml
 from moml_lite.datasets import SPLITS
-from moml_lite.datasets.splitting import assign_splits
+from moml_lite.datasets.folder import assign_splits
 from tests.datasets.layouts import FIFTEEN, write_takes
 
 

@@ -14,7 +14,8 @@ import pytest
 import moml_lite as ml
 from moml_lite import cli
 from moml_lite.datasets import catalogue
-from moml_lite.training import Recipe, start
+from moml_lite.training import Recipe
+from moml_lite.training import trainer as start
 from tests.docs.files import write_files
 from tests.docs.pages import PAGES, ROOT, blocks, commands, spans
 

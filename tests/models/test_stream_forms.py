@@ -22,8 +22,8 @@ from moml_lite.models import (
 )
 from moml_lite.models.forecaster import states_along
 from moml_lite.models.losses import mpjpe
-from moml_lite.models.stream_forms import trust
-from moml_lite.models.stream_forms.history import History
+from moml_lite.models.stream_forms import form as trust
+from moml_lite.models.stream_forms.form import History
 from tests.models.tiny import BACKBONES, SPEC, copy_of_weights, random_clips, same_weights, stirred
 
 FURTHER = replace(SPEC, max_latency=2, reach_frames=8)

@@ -10,7 +10,7 @@ from torch import nn
 
 import moml_lite as ml
 from moml_lite.models import LTD, FastMoML, Frozen, Memory, MoML
-from moml_lite.models.twins import twin
+from moml_lite.models.torch_tools import shared_copy
 from tests.models.tiny import stirred
 from tests.streaming.feeding import fed, live
 
@@ -64,4 +64,4 @@ def test_a_stream_goes_on_without_dropout_when_its_model_starts_training():
 
 def test_a_layer_that_is_used_twice_gets_the_other_weights_both_times():
     layer = nn.Linear(1, 1, bias=False)
-    assert twin(nn.Sequential(layer, layer), {"0.weight": torch.tensor([[3.0]])})(torch.ones(1)) == 9
+    assert shared_copy(nn.Sequential(layer, layer), {"0.weight": torch.tensor([[3.0]])})(torch.ones(1)) == 9

@@ -7,8 +7,9 @@ import pytest
 
 import moml_lite as ml
 from moml_lite.models import Kalman
-from moml_lite.streaming import Faults, score_tracked, tracked_scores
-from moml_lite.streaming.tracked_scores import LIMBS
+from moml_lite.streaming import Faults, score_tracked
+from moml_lite.streaming import scores as tracked_scores
+from moml_lite.streaming.scores import LIMBS
 from tests.streaming.feeding import fed
 
 LEGS = [2, 3, 4, 6, 7, 8]

@@ -9,8 +9,8 @@ from tqdm import tqdm
 
 import moml_lite as ml
 from moml_lite.training import Clips, loop, recipe_for, trainer
-from moml_lite.training.devices import choose_device
-from moml_lite.training.room_clips import RoomClips
+from moml_lite.training.clips import RoomClips
+from moml_lite.training.steps import choose_device
 from tests.models.tiny import same_weights
 from tests.streaming.feeding import changed, live
 

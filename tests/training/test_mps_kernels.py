@@ -17,8 +17,8 @@ from torch.utils._pytree import tree_leaves
 
 import moml_lite as ml
 from moml_lite.training import Clips, recipe_for, trainer
+from moml_lite.training.clips import RoomClips
 from moml_lite.training.loop import Loop
-from moml_lite.training.room_clips import RoomClips
 from tests.training.distinct import DISTINCT
 
 ON_THE_CPU = {"_linalg_solve_ex", "_linalg_check_errors", "linalg_lu_solve"}  # `models.devices.solve` moves these there
@@ -64,7 +64,7 @@ class Operations(TorchDispatchMode):
 
 
 class NoWaitingCopies(TorchFunctionMode):
-    """These put values from the CPU on the device, and CUDA waits for that. `models.devices.sent` does not wait."""
+    """These put values from the CPU on the device, and CUDA waits for that. `to_device` does not wait."""
 
     def __torch_function__(self, function, types, args=(), kwargs=None):
         name = function.__name__

@@ -6,7 +6,8 @@ import torch
 
 import moml_lite as ml
 from moml_lite.models import MoML
-from moml_lite.training import Clips, presets, recipe_for, start, trainer
+from moml_lite.training import Clips, presets, recipe_for, trainer
+from moml_lite.training import trainer as start
 from tests.models.tiny import SPEC, OwnBackbone, OwnForecaster, copy_of_weights, same_weights
 from tests.training.distinct import DISTINCT
 

@@ -11,8 +11,8 @@ from tqdm import tqdm
 import moml_lite as ml
 from moml_lite.benchmarking.speed.timing import Job, Row, compared, in_turns
 from moml_lite.training import Clips, recipe_for
-from moml_lite.training.faster_blocks import faster_blocks
 from moml_lite.training.loop import Loop
+from moml_lite.training.steps import faster_blocks
 from moml_lite.training.trainer import new_model
 
 STEPS = 10  # in one turn, which ends by reading their losses back

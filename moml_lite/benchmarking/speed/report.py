@@ -6,7 +6,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from moml_lite.atomic import atomic_path
-from moml_lite.benchmarking.provenance import hardware
+from moml_lite.benchmarking.compare import hardware
 from moml_lite.benchmarking.speed.timing import Row
 
 FORMAT, VERSION = "speed", 2

@@ -4,7 +4,8 @@ import torch
 from torch import Tensor, nn
 
 from moml_lite.models.backbone import Backbone, zero_linear
-from moml_lite.models.spec import UNIT_MM, Spec
+from moml_lite.models.config import Spec
+from moml_lite.models.losses import UNIT_MM
 
 STEP_MM = 15.0  # about how far a joint moves in a frame
 

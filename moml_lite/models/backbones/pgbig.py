@@ -10,9 +10,9 @@ import torch
 from torch import Tensor, nn
 
 from moml_lite.models.backbone import DCTBackbone, zero_linear
+from moml_lite.models.config import Spec
 from moml_lite.models.graph import new_adjacency
 from moml_lite.models.losses import Distance
-from moml_lite.models.spec import Spec
 
 
 class DenseGraphConv(nn.Module):

@@ -8,9 +8,9 @@ import torch
 from torch import Tensor, nn
 
 from moml_lite.models.backbone import Backbone, zero_linear
+from moml_lite.models.config import Spec
 from moml_lite.models.dct import Whiten
 from moml_lite.models.graph import new_adjacency
-from moml_lite.models.spec import Spec
 
 
 class MaskedGraphs(nn.Module):

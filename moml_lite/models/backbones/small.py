@@ -4,8 +4,8 @@ import torch
 from torch import Tensor, nn
 
 from moml_lite.models.backbone import Backbone, zero_linear
+from moml_lite.models.config import Spec
 from moml_lite.models.dct import Whiten
-from moml_lite.models.spec import Spec
 
 
 class SmallBlock(nn.Module):

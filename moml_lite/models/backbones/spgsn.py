@@ -4,8 +4,8 @@ import torch
 from torch import Tensor, nn
 
 from moml_lite.models.backbone import DCTBackbone, zero_linear
+from moml_lite.models.config import Spec
 from moml_lite.models.graph import GraphConv, new_adjacency
-from moml_lite.models.spec import Spec
 
 
 class ScatteringLayer(nn.Module):

@@ -11,10 +11,10 @@ import torch
 from torch import Tensor, nn
 
 from moml_lite.models.alien import fourier_features
+from moml_lite.models.config import Spec
 from moml_lite.models.dct import Whiten
 from moml_lite.models.fast_moml import ridge
 from moml_lite.models.forecaster import Forecaster, State, Trajectory, frame_times
-from moml_lite.models.spec import Spec
 
 POSE_MM = 30.0  # the newest pose is fitted as if it varied this much, or it would drown the moves that led to it
 

@@ -7,8 +7,9 @@ import torch
 from torch import Tensor, nn
 
 from moml_lite.models.backbone import zero_linear
-from moml_lite.models.mirror import mirrored
-from moml_lite.models.spec import UNIT_MM, Spec
+from moml_lite.models.config import Spec
+from moml_lite.models.forecaster import mirrored
+from moml_lite.models.losses import UNIT_MM
 
 LAGS = (1, 3, 6, 9, 15, 25)
 """A key says how far each joint has moved since this many frames ago."""

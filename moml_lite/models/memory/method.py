@@ -11,14 +11,13 @@ import torch
 from torch import Tensor, nn
 
 from moml_lite.models.backbone import zero_linear
-from moml_lite.models.devices import sent
 from moml_lite.models.forecaster import Forecaster, State, Wrapper, frame_times, interpolate, trajectory_of, windows
 from moml_lite.models.losses import MAX_MISTAKE_MM, Distance
 from moml_lite.models.memory.keys import KeyMaker, Keys, Parts
 from moml_lite.models.memory.ledger import Ledger
 from moml_lite.models.memory.solve import factorise, periods, recall, rows_of
 from moml_lite.models.shortcuts.replay import predict_along
-from moml_lite.models.twins import in_eval_mode
+from moml_lite.models.torch_tools import in_eval_mode, to_device
 
 MAX_CAPACITY = 4096  # time and space grow with its square; this many windows take 0.8 GB
 QUERY_EVERY = 5  # in training; neighbouring windows teach much the same
@@ -87,12 +86,12 @@ class Memory(Wrapper):
         """The corrected forecasts of the windows `queries`, each from the frames up to its own newest only."""
         sides, horizons = self.parts.sides, torch.arange(1, self.spec.reach + 1, device=take.device)
         queries = queries.cpu()  # which windows are held when does not depend on the poses
-        corrected = forecasts[sent(queries, take.device)]
+        corrected = forecasts[to_device(queries, take.device)]
         for first, held in periods(int(queries.max()) + 1, self.capacity, self.spec.reach):
             inside = torch.nonzero((queries >= first) & (queries <= held[-1]))[:, 0]
             if len(inside):
                 rows = rows_of(torch.searchsorted(held, queries[inside]), sides).flatten()
-                held, inside, rows = (sent(indices, take.device) for indices in (held, inside, rows))
+                held, inside, rows = (to_device(indices, take.device) for indices in (held, inside, rows))
                 keys, residuals = self.entries(take, forecasts, held)
                 lower, whitened = factorise(self.keys.kernel(keys.points, keys.points), keys.noise, residuals)
                 ends = held.repeat_interleave(sides)
@@ -108,7 +107,7 @@ class Memory(Wrapper):
 
     def replay(self, take: Tensor, newest: Tensor, times: Tensor) -> Tensor:
         corrected = self.solve(take, self.forecasts(take), newest - self.spec.past_frames + 1)
-        return interpolate(take[sent(newest.cpu(), take.device)], corrected, times)
+        return interpolate(take[to_device(newest.cpu(), take.device)], corrected, times)
 
     @property
     def clip_frames(self) -> int:
@@ -122,7 +121,7 @@ class Memory(Wrapper):
         """Stream each clip from an empty memory, and score the corrected forecasts along it."""
         n, reach, losses = self.spec.past_frames, self.spec.reach, []
         queries = torch.arange(1, clips.shape[1] - n - reach + 1, QUERY_EVERY)
-        last_targets = sent(queries + n + reach - 1, clips.device)
+        last_targets = to_device(queries + n + reach - 1, clips.device)
         for take in clips:
             corrected = self.solve(take, self.forecasts(take[:-reach]), queries)
             losses.append(distance(corrected, windows(take, last_targets, reach)))

@@ -6,8 +6,8 @@ from functools import partial
 import torch
 from torch import Tensor
 
-from moml_lite.models.devices import sent
 from moml_lite.models.room.coordinates import around_pelvis
+from moml_lite.models.torch_tools import to_device
 from moml_lite.motion import BODY
 
 # The share of the clips that get each fault. Over half stay clean, since a model must also stay sharp.
@@ -30,7 +30,7 @@ def through_a_camera(clips: Tensor, seen_frames: int, noise_mm: float) -> tuple[
 
 def chosen(clips: Tensor, share: float) -> Tensor:
     """The numbers of about this share of the clips."""
-    return sent(torch.nonzero(torch.rand(len(clips)) < share)[:, 0], clips.device)
+    return to_device(torch.nonzero(torch.rand(len(clips)) < share)[:, 0], clips.device)
 
 
 def changed(clips: Tensor, which: Tensor, change: Callable[[Tensor], Tensor]) -> Tensor:

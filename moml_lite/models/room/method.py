@@ -6,15 +6,15 @@ from functools import partial
 import torch
 from torch import Tensor
 
-from moml_lite.models.devices import sent
+from moml_lite.models.config import Spec
 from moml_lite.models.forecaster import Forecaster, State, Trajectory, frame_times, interpolate, trajectory_of, windows
 from moml_lite.models.losses import LATER_WEIGHT, Distance
 from moml_lite.models.room.coordinates import APART, apart, around_pelvis, together
 from moml_lite.models.room.faults import CUT_SHORT, changed, chosen, cut_short, through_a_camera
 from moml_lite.models.room.spread import Spread
 from moml_lite.models.shortcuts.replay import predict_along
-from moml_lite.models.spec import Spec
 from moml_lite.models.stream_forms.form import StreamForm
+from moml_lite.models.torch_tools import to_device
 from moml_lite.motion import BODY
 
 OWN = ("room.poses", "room.frames")
@@ -96,7 +96,7 @@ class Room(Forecaster):
         """The forecasts of a stream of `take` (frames, 17, 3) at the frames `newest` (S,): (S, reach, 17, 3)."""
         padding = self.history_frames - self.spec.past_frames
         frames = apart(torch.cat([take[:1].expand(padding, -1, -1), take])[None])[0]
-        now = take[sent(newest.cpu(), take.device)]
+        now = take[to_device(newest.cpu(), take.device)]
         return together(now, predict_along(self.base, frames, newest + padding - 1, frame_times(now, self.spec.reach)))
 
     def replay(self, take: Tensor, newest: Tensor, times: Tensor) -> Tensor:
@@ -125,7 +125,7 @@ class Room(Forecaster):
             # A stream form files a forecast as each sub-task begins, and any other would cost as much again.
             first, every = (n - 1, t) if isinstance(self.base, StreamForm) else (n, QUERY_EVERY)
             queries = torch.arange(first, seen.shape[1], every)
-            newest = sent(queries, clips.device)
+            newest = to_device(queries, clips.device)
             past = torch.cat([windows(take, newest, n) for take in seen])
             forecast = torch.cat([self.along(take, queries) for take in seen])
             truth = torch.cat([windows(take, newest + reach, reach) for take in clips])

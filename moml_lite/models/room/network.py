@@ -4,9 +4,10 @@ import torch
 from torch import Tensor, nn
 
 from moml_lite.models.backbone import Backbone, zero_linear
+from moml_lite.models.config import Spec
 from moml_lite.models.dct import Whiten
+from moml_lite.models.losses import UNIT_MM
 from moml_lite.models.room.coordinates import APART, TURN_MM
-from moml_lite.models.spec import UNIT_MM, Spec
 
 STEP_MM = 15.0  # about how far a joint moves in a frame
 SLOW_MM = 12.0  # motion that is slower than this in a frame is hardly magnified

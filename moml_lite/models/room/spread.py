@@ -4,7 +4,8 @@ import torch
 from torch import Tensor, nn
 
 from moml_lite.models.backbone import zero_linear
-from moml_lite.models.spec import UNIT_MM, Spec
+from moml_lite.models.config import Spec
+from moml_lite.models.losses import UNIT_MM
 
 COVERAGES = (0.5, 0.7, 0.8, 0.9, 0.95, 0.99)
 """The shares of the errors that the radii are trained to cover. Others are interpolated."""

@@ -11,10 +11,10 @@ from torch import Tensor, nn
 
 from moml_lite.models.backbones.ltd import LTD
 from moml_lite.models.forecaster import State
+from moml_lite.models.losses import UNIT_MM
 from moml_lite.models.moml import FCAdapter, MoML
 from moml_lite.models.shortcuts.folded import FoldedConvs
 from moml_lite.models.shortcuts.lean import as_built
-from moml_lite.models.spec import UNIT_MM
 
 aten: Any = torch.ops.aten
 

@@ -13,7 +13,7 @@ from moml_lite.models.fast_moml import FastMoML
 from moml_lite.models.graph import GraphConv
 from moml_lite.models.moml import MoML
 from moml_lite.models.shortcuts.lean import as_built
-from moml_lite.models.twins import Module
+from moml_lite.models.torch_tools import Module
 
 Method = TypeVar("Method", MoML, FastMoML)
 LAYERS = (LTD, GraphBlock, GraphConv, MixNodes, Whiten)

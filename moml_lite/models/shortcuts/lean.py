@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from torch.nn.functional import gelu, linear, silu
 
 from moml_lite.models.room.network import MixBlock
-from moml_lite.models.twins import Module, twin
+from moml_lite.models.torch_tools import Module, shared_copy
 
 LAYERS = (MixBlock, nn.Sequential, nn.LayerNorm, nn.Linear, nn.GELU)
 
@@ -39,7 +39,7 @@ class LeanMixBlock(nn.Module):
 
 def lean(model: Module) -> Module:
     """A twin in which each `MixBlock` is lean."""
-    model = twin(model, {})
+    model = shared_copy(model, {})
     for blocks in [each for each in model.modules() if isinstance(each, nn.ModuleList)]:
         for index, block in enumerate(blocks):
             if type(block) is MixBlock and as_built(block, LAYERS):

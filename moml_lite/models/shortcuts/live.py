@@ -8,15 +8,15 @@ import torch
 from torch import Tensor
 
 from moml_lite.models.alien import ALIEN
+from moml_lite.models.backbone import Frozen
 from moml_lite.models.backbones.ltd import LTD
 from moml_lite.models.backbones.mixer import MotionMixer
 from moml_lite.models.backbones.spgsn import SPGSN
+from moml_lite.models.baselines.simple import MirrorAverage
 from moml_lite.models.config import Configurable
 from moml_lite.models.fast_moml import FastMoML
 from moml_lite.models.forecaster import Forecaster, State, Trajectory, Wrapper, interpolate
-from moml_lite.models.frozen import Frozen
 from moml_lite.models.memory.method import Memory
-from moml_lite.models.mirror_average import MirrorAverage
 from moml_lite.models.moml import MoML
 from moml_lite.models.room.method import Room
 from moml_lite.models.room.network import RoomNet
@@ -24,7 +24,7 @@ from moml_lite.models.shortcuts.by_hand import FoldedFC, has_fc_adapters
 from moml_lite.models.shortcuts.folded import Folding, can_fold
 from moml_lite.models.shortcuts.lean import lean
 from moml_lite.models.shortcuts.together import forecast_all, observe_all
-from moml_lite.models.twins import in_eval_mode
+from moml_lite.models.torch_tools import in_eval_mode
 
 NEVER_DIFFERENTIATE = (Frozen, FastMoML, ALIEN, Memory, MirrorAverage, Room, LTD, MotionMixer, SPGSN, RoomNet)
 

@@ -7,19 +7,22 @@ import torch
 from torch import Tensor
 
 from moml_lite.models.alien import ALIEN
-from moml_lite.models.baselines.enlarged import Enlarged
-from moml_lite.models.baselines.filters import Kalman, OneEuro
-from moml_lite.models.baselines.history import FromHistory, LongHistory
-from moml_lite.models.baselines.linear import LinearForecaster
-from moml_lite.models.baselines.motion_attention import MotionAttention
+from moml_lite.models.backbone import Frozen
 from moml_lite.models.baselines.nermo import NeRMo
-from moml_lite.models.baselines.res_sup import ResSup
-from moml_lite.models.baselines.simlpe import SiMLPe
-from moml_lite.models.baselines.zero_velocity import ZeroVelocity
+from moml_lite.models.baselines.networks import MotionAttention, ResSup, SiMLPe
+from moml_lite.models.baselines.simple import (
+    Enlarged,
+    FromHistory,
+    IgnoreLatency,
+    Kalman,
+    LinearForecaster,
+    LongHistory,
+    MirrorAverage,
+    OneEuro,
+    ZeroVelocity,
+)
 from moml_lite.models.fast_moml import FastMoML
 from moml_lite.models.forecaster import Forecaster, states_along, trajectory_of, windows
-from moml_lite.models.frozen import Frozen
-from moml_lite.models.mirror_average import MirrorAverage
 from moml_lite.models.moml import MoML
 
 WINDOWS_AT_ONCE = 2048
@@ -89,9 +92,10 @@ def one_support(model: Forecaster, take: Tensor, newest: Tensor, times: Tensor) 
     return predictions
 
 
-SHORTCUTS: dict[type, Callable[[Any, Tensor, Tensor, Tensor], Tensor]] = {
+SHORTCUTS: dict[type, Callable[[Any, Tensor, Tensor, Tensor], Tensor | None]] = {
     **dict.fromkeys((Frozen, Enlarged, MirrorAverage, NeRMo, ZeroVelocity), unadapted),
     **dict.fromkeys((LinearForecaster, ResSup, SiMLPe, MotionAttention, LongHistory, OneEuro, Kalman), from_history),
     **dict.fromkeys((MoML, FastMoML), one_support),
     ALIEN: generated,
+    IgnoreLatency: lambda model, take, newest, times: replay(model.base, take, newest, model.undelayed(times)),
 }

@@ -10,13 +10,12 @@ import torch
 from torch import Tensor
 
 from moml_lite.models.alien import ALIEN
+from moml_lite.models.backbone import Frozen
 from moml_lite.models.baselines.nermo import NeRMo
-from moml_lite.models.baselines.zero_velocity import ZeroVelocity
+from moml_lite.models.baselines.simple import MirrorAverage, ZeroVelocity
 from moml_lite.models.fast_moml import FastMoML
 from moml_lite.models.forecaster import Forecaster, State, frame_times, interpolate, trajectory_of
-from moml_lite.models.frozen import Frozen
 from moml_lite.models.memory.method import Memory, divide
-from moml_lite.models.mirror_average import MirrorAverage
 from moml_lite.models.moml import MoML
 from moml_lite.models.room import method as room
 from moml_lite.models.room.coordinates import apart, together

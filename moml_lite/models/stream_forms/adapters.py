@@ -10,10 +10,9 @@ from moml_lite.models.forecaster import State
 from moml_lite.models.losses import LATER_WEIGHT, distance_named
 from moml_lite.models.moml import MoML
 from moml_lite.models.room.coordinates import added_up
-from moml_lite.models.stream_forms.form import StreamForm
-from moml_lite.models.stream_forms.history import History
+from moml_lite.models.stream_forms.form import History, StreamForm
 from moml_lite.models.tasks import PlainKernels, autograd
-from moml_lite.models.twins import twin
+from moml_lite.models.torch_tools import shared_copy
 
 GOLDEN = 0.6180339887  # its multiples spread evenly over (0, 1), so replay needs no random state
 NEWEST_SHARE = 0.3  # of a replayed batch, which is drawn from the newest sub-task's windows
@@ -135,7 +134,7 @@ class StreamMoML(StreamForm, MoML):
         return frozen, adapted[None]
 
     def adapters_with(self, theta: State) -> nn.ModuleList:
-        return twin(self.adapters, {name.removeprefix("adapters."): value for name, value in theta.items()})
+        return shared_copy(self.adapters, {name.removeprefix("adapters."): value for name, value in theta.items()})
 
 
 def on_second_half(adapter: nn.Module, hidden: Tensor) -> Tensor:

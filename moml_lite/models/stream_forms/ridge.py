@@ -8,15 +8,12 @@ import torch
 from torch import Tensor, nn
 
 from moml_lite.models.backbone import Backbone
-from moml_lite.models.devices import sent
 from moml_lite.models.fast_moml import FastMoML, regularised_solve
 from moml_lite.models.forecaster import State
-from moml_lite.models.losses import MAX_MISTAKE_MM
+from moml_lite.models.losses import MAX_MISTAKE_MM, UNIT_MM
 from moml_lite.models.moml import FCAdapter
-from moml_lite.models.spec import UNIT_MM
-from moml_lite.models.stream_forms.form import StreamForm
-from moml_lite.models.stream_forms.history import History
-from moml_lite.models.twins import in_eval_mode
+from moml_lite.models.stream_forms.form import History, StreamForm
+from moml_lite.models.torch_tools import in_eval_mode, to_device
 
 USUAL_MISTAKE = 0.3  # in UNIT_MM
 
@@ -117,7 +114,7 @@ class StreamFastMoML(StreamForm, FastMoML):
         is_new = (ahead <= age[:, None]) & ((age[:, None] < 2 * t) | (ahead > age[:, None] - t))
         _, truth, _ = history.cut(len(history.poses) - 1 - age, spec, in_mirror=torch.arange(len(age)) % sides == 1)
         mistakes = (truth - waiting["forecast"]).clamp(-MAX_MISTAKE_MM, MAX_MISTAKE_MM)
-        mistakes = mistakes * sent(is_new, truth.device)[..., None, None]
+        mistakes = mistakes * to_device(is_new, truth.device)[..., None, None]
         return torch.einsum("bjw,bfjc->jwfc", waiting["rows"], mistakes).flatten(2)
 
     def candidates(self, state: State, past: Tensor) -> tuple[Tensor, Tensor]:
@@ -126,6 +123,6 @@ class StreamFastMoML(StreamForm, FastMoML):
         if not self.each_joint:
             gram, right = gram.sum(0, keepdim=True), right.sum(0, keepdim=True)
         factors = torch.tensor([1, 1 / self.spread, self.spread][: 3 if self.guarded else 1], dtype=rows.dtype)
-        penalties = self.penalty * sent(factors, rows.device)[:, None, None, None]
+        penalties = self.penalty * to_device(factors, rows.device)[:, None, None, None]
         fitted = regularised_solve(gram, rows.permute(1, 2, 0), penalties).mT @ right  # (K, joints, batch, 3 reach)
         return forecast, forecast + (fitted * units.transpose(0, 1)).unflatten(-1, (-1, 3)).permute(0, 2, 3, 1, 4)

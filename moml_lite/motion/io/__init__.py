@@ -6,20 +6,20 @@ from dataclasses import replace
 from pathlib import Path
 
 from moml_lite.motion.body import Body
-from moml_lite.motion.io.amc import read_amc
+from moml_lite.motion.io.acclaim import read_amc
 from moml_lite.motion.io.arrays import read_npy, read_npz
 from moml_lite.motion.io.bvh import read_bvh
 from moml_lite.motion.io.c3d_points import read_c3d
+from moml_lite.motion.io.clocks import HIGHEST_FPS, LOWEST_FPS
 from moml_lite.motion.io.files import MotionFileError, NoTakeError, PathLike, reading
 from moml_lite.motion.io.ntu import read_ntu
 from moml_lite.motion.io.people import Person, by_joint_names, choose_numbered, missing_joints
-from moml_lite.motion.io.rates import HIGHEST_FPS, LOWEST_FPS
 from moml_lite.motion.io.table import is_table, read_table
-from moml_lite.motion.motion import Motion, checked_fps
-from moml_lite.motion.raw_take import Recording
+from moml_lite.motion.motion import Motion, Recording, checked_fps
 from moml_lite.motion.rigs.joint_map import JointChoices
 from moml_lite.motion.rigs.placement import Joints, as_skeleton, to_motion
 from moml_lite.motion.skeleton import Skeleton
+from moml_lite.resources import DATA
 from moml_lite.terminal import printable
 
 __all__ = ["SUFFIXES", "FrameRateWarning", "MotionFileError", "NoTakeError", "holds_a_take", "read_motion"]
@@ -147,3 +147,20 @@ def _with_skeleton(recording: Recording, skeleton: PathLike | Skeleton | Sequenc
 def _as_recording(saved: Motion) -> Recording:
     positions = saved.world if isinstance(saved, Body) else saved.positions
     return Recording(positions, saved.skeleton, fps=saved.fps, unit_mm=1.0, up="y", name=saved.name)
+
+
+# SECTION: The real takes that ship with the package. data/samples/README.md has their source and terms.
+
+SAMPLES = ("01_01", "01_03")
+
+
+def sample_path(name: str = "01_01") -> Path:
+    """Where a sample's BVH file is."""
+    if name not in SAMPLES:
+        raise ValueError(f"There is no sample {name!r}. Give {' or '.join(SAMPLES)}, or open a file with read_motion.")
+    return DATA / "samples" / f"{name}.bvh"
+
+
+def sample(name: str = "01_01") -> Motion:
+    """A take of CMU subject 01 at 120 Hz, without the T-pose that the BVH conversion put before its first frame."""
+    return read_motion(sample_path(name), unit="cmu")[1:]

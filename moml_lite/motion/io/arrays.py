@@ -14,17 +14,16 @@ from typing import IO
 import numpy as np
 from numpy.lib import format as npy
 
+from moml_lite.motion.file_coordinates import parse_unit
 from moml_lite.motion.io.clocks import regular_frames
 from moml_lite.motion.io.confidence import drop_unseen
 from moml_lite.motion.io.files import PathLike, quoted, reading, stated_rate
 from moml_lite.motion.io.people import Person, choose_numbered
 from moml_lite.motion.io.saved_motion import saved_motion
 from moml_lite.motion.limits import MAX_ARCHIVE_ENTRIES, MAX_DETAIL_BYTES, check_size, check_values
-from moml_lite.motion.motion import Motion
-from moml_lite.motion.raw_take import Recording
-from moml_lite.motion.saved_format import KEY, Description, frame_shapes
+from moml_lite.motion.motion import Motion, Recording
+from moml_lite.motion.saving import KEY, Description, frame_shapes
 from moml_lite.motion.skeleton import Skeleton
-from moml_lite.motion.units import parse_unit
 
 # What an archive may call each thing, in any letter case.
 _POSITIONS = ("positions", "joint_positions", "joints3d", "joints_3d", "keypoints3d", "keypoints_3d", "joints")

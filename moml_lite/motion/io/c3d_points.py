@@ -11,7 +11,7 @@ import numpy as np
 from moml_lite.motion.io.files import NoTakeError, PathLike, reading, stated_unit
 from moml_lite.motion.io.table_columns import by_name
 from moml_lite.motion.limits import check_size, check_values
-from moml_lite.motion.raw_take import Recording
+from moml_lite.motion.motion import Recording
 
 
 def read_c3d(path: PathLike) -> Recording:

@@ -8,8 +8,8 @@ from typing import TextIO
 
 import numpy as np
 
+from moml_lite.motion.file_coordinates import parse_unit
 from moml_lite.motion.limits import MAX_FILE_BYTES, MAX_LINE_CHARACTERS, MAX_VALUE
-from moml_lite.motion.units import parse_unit
 from moml_lite.terminal import printable
 
 PathLike = str | os.PathLike[str]

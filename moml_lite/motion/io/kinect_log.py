@@ -12,7 +12,7 @@ from moml_lite.motion.io.table_cells import Cells, cell_number
 from moml_lite.motion.io.table_columns import Columns
 from moml_lite.motion.io.table_frames import read_frames
 from moml_lite.motion.io.table_text import Row, filled
-from moml_lite.motion.raw_take import Recording
+from moml_lite.motion.motion import Recording
 from moml_lite.motion.rigs.keypoints import KEYPOINT_SETS
 
 _SKELETONS = {len(KEYPOINT_SETS[name]): KEYPOINT_SETS[name] for name in ("kinect", "kinect-v1")}

@@ -9,7 +9,7 @@ from moml_lite.motion.io.table_cells import cell_number
 from moml_lite.motion.io.table_columns import A_ROW_FOR_EACH_JOINT, find_columns, names_a_joint
 from moml_lite.motion.io.table_frames import read_frames
 from moml_lite.motion.io.table_text import Row, filled
-from moml_lite.motion.raw_take import Recording
+from moml_lite.motion.motion import Recording
 from moml_lite.motion.rigs.keypoints import KEYPOINT_SETS
 
 _MEDIAPIPE = KEYPOINT_SETS["mediapipe"]

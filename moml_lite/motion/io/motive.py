@@ -10,7 +10,7 @@ from moml_lite.motion.io.people import Person
 from moml_lite.motion.io.table_columns import Columns, by_name
 from moml_lite.motion.io.table_frames import read_frames
 from moml_lite.motion.io.table_text import Row, filled
-from moml_lite.motion.raw_take import Recording
+from moml_lite.motion.motion import Recording
 
 _MOST_HEADER_ROWS = 8
 

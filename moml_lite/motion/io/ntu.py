@@ -13,7 +13,7 @@ from moml_lite.motion.io.confidence import drop_unseen
 from moml_lite.motion.io.files import Lines, PathLike, open_lines, parse_number, quoted, reading
 from moml_lite.motion.io.people import Person, rows_of
 from moml_lite.motion.limits import MAX_TITLE_LINES, check_size
-from moml_lite.motion.raw_take import Recording
+from moml_lite.motion.motion import Recording
 from moml_lite.motion.rigs.keypoints import KEYPOINT_SETS
 
 FPS = 30

@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from moml_lite.motion.io.files import quoted
-from moml_lite.motion.raw_take import Recording
+from moml_lite.motion.motion import Recording
 from moml_lite.motion.rigs.joint_map import JointChoices, MissingJoints, map_joints, skeleton_from_names
 
 Person = int | str | None

@@ -7,7 +7,7 @@ import numpy as np
 
 from moml_lite.motion.body import Body
 from moml_lite.motion.motion import Motion
-from moml_lite.motion.saved_format import Description
+from moml_lite.motion.saving import Description
 
 
 def saved_motion(description: Description, arrays: Mapping[str, np.ndarray]) -> Motion:

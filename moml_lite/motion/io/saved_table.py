@@ -12,7 +12,7 @@ from moml_lite.motion.io.table_cells import Cells
 from moml_lite.motion.io.table_text import Row
 from moml_lite.motion.limits import check_values
 from moml_lite.motion.motion import Motion
-from moml_lite.motion.saved_format import KEY, Description, frame_shapes
+from moml_lite.motion.saving import KEY, Description, frame_shapes
 
 
 def read_saved(headings: list[str], rows: Iterator[Row]) -> Motion | None:

@@ -18,9 +18,8 @@ from moml_lite.motion.io.table_frames import read_frames
 from moml_lite.motion.io.table_text import Row, delimiter_of, filled, split
 from moml_lite.motion.io.trc import is_trc_header, read_trc
 from moml_lite.motion.limits import MAX_TITLE_LINES
-from moml_lite.motion.motion import Motion
-from moml_lite.motion.raw_take import Recording
-from moml_lite.motion.saved_format import KEY
+from moml_lite.motion.motion import Motion, Recording
+from moml_lite.motion.saving import KEY
 
 
 def read_table(path: PathLike, fps: float | None = None, person: Person = None) -> Recording | Motion:

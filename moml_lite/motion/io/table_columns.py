@@ -6,10 +6,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
+from moml_lite.motion.file_coordinates import UNITS_MM
 from moml_lite.motion.io.files import quoted
 from moml_lite.motion.limits import check_joints
-from moml_lite.motion.saved_format import FLOOR_HEADINGS
-from moml_lite.motion.units import UNITS_MM
+from moml_lite.motion.saving import FLOOR_HEADINGS
 
 _LONGEST_HEADING = 200
 _SEPARATORS = " _.:-/"

@@ -12,7 +12,7 @@ from moml_lite.motion.io.table_cells import Cells
 from moml_lite.motion.io.table_columns import Columns
 from moml_lite.motion.io.table_text import Row
 from moml_lite.motion.limits import check_values
-from moml_lite.motion.raw_take import Recording
+from moml_lite.motion.motion import Recording
 
 
 def read_frames(

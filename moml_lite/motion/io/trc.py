@@ -13,7 +13,7 @@ from moml_lite.motion.io.table_cells import cell_number
 from moml_lite.motion.io.table_columns import Columns, by_name
 from moml_lite.motion.io.table_frames import read_frames
 from moml_lite.motion.io.table_text import Row, filled
-from moml_lite.motion.raw_take import Recording
+from moml_lite.motion.motion import Recording
 
 
 def is_trc_header(cells: list[str]) -> bool:

@@ -9,10 +9,9 @@ from functools import cached_property
 
 import numpy as np
 
-from moml_lite.motion.names import words
 from moml_lite.motion.rigs.anatomy import Landmarks, cross, direction, dot, length, typical
 from moml_lite.motion.rigs.joint_map import SIDES, JointMap
-from moml_lite.motion.skeleton import BODY
+from moml_lite.motion.skeleton import BODY, words
 
 # A span within its range is the person's own and is left alone. One outside it is brought to the nearer end.
 CMU_SPANS = {

@@ -7,8 +7,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 from numbers import Integral
 
-from moml_lite.motion.names import side_and_part
-from moml_lite.motion.skeleton import BODY, Skeleton
+from moml_lite.motion.skeleton import BODY, Skeleton, side_and_part
 from moml_lite.terminal import printable
 
 JointChoices = Mapping[str, str | int]

@@ -1,20 +1,126 @@
 """From any motion to the body that a model needs."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
-from moml_lite.motion.body import Body, centre_and_face, in_the_room, picked_breaks
-from moml_lite.motion.lost_joints import blend
+from moml_lite.motion.body import Body, centre_and_face, in_the_room, picked_breaks, place_weights
+from moml_lite.motion.file_coordinates import Report
+from moml_lite.motion.lost_joints import Carrier, blend, is_lost
 from moml_lite.motion.motion import Motion, checked_fps, interpolate, sample_points
-from moml_lite.motion.rigs.calibration import calibrate
-from moml_lite.motion.rigs.first_frames import opening_frames
-from moml_lite.motion.rigs.matching import match
-from moml_lite.motion.rigs.placement import Joints, as_skeleton, evenly, named, with_options
-from moml_lite.motion.rigs.posing import Poser
-from moml_lite.motion.rigs.tally import Tally
+from moml_lite.motion.rigs.anatomy import typical_joint
+from moml_lite.motion.rigs.calibration import Calibration, calibrate, match
+from moml_lite.motion.rigs.placement import Joints, as_skeleton, evenly, named, opening_frames, with_options
 from moml_lite.motion.skeleton import BODY, Skeleton
+
+# SECTION: Applying a calibration: from a rig's poses to a model's joints on the floor.
+# A lost joint costs only that joint.
+
+# How well a joint shows where the pelvis is and which way it faces. Any other joint has the last.
+_WEIGHTS, _OTHERS = {"pelvis": 1.0, "hip": 1.0, "neck": 0.2, "shoulder": 0.2}, 0.002
+
+
+class Posed(NamedTuple):
+    """Frames on the floor, in mm with Y up."""
+
+    floor: np.ndarray  # (frames, joints, 3), with each lost joint where it probably is
+    lost: np.ndarray  # (frames, joints)
+    shifts: np.ndarray  # (frames, joints, 3), from each joint to where the rig has it
+
+
+class Poser:
+    """Takes the frames of one stream in order, since a lost joint is estimated from where it was last seen."""
+
+    def __init__(self, calibration: Calibration) -> None:
+        self.calibration, rig, fit = calibration, calibration.rig, calibration.fit
+        self._used = np.array(list(fit.index.values()) if fit else rig.picked)
+        if fit:
+            weights = [_WEIGHTS.get(name.split("_")[-1], _OTHERS) for name in fit.index]
+            self._carrier = Carrier(np.array(weights), np.array([typical_joint(name) for name in fit.index]))
+        else:
+            self._carrier = Carrier(place_weights(len(rig.target), rig.root, rig.hips))
+
+    def recalibrated(self, calibration: Calibration) -> "Poser":
+        """One for this calibration, which remembers where the joints were if it uses the same ones."""
+        poser = Poser(calibration)
+        if np.array_equal(poser._used, self._used):
+            poser._carrier = self._carrier
+        return poser
+
+    def sees(self, pose: np.ndarray) -> bool:
+        """Whether a (rig joints, 3) pose has any joint that is used."""
+        return not math.isnan(pose[self._used[0], 0]) or not np.isnan(pose[self._used, 0]).all()
+
+    def __call__(self, poses: np.ndarray, remember: bool = True) -> Posed:
+        """(frames, rig joints, 3), in the file's own coordinates."""
+        own, fit = self.calibration.source.from_file(poses.take(self._used, axis=1)), self.calibration.fit
+        lost, own = is_lost(own), self._carrier(own, remember)
+        if fit is None:
+            return Posed(own, lost, np.zeros_like(own))
+        floor, shifts = fit(own)
+        return Posed(floor, ~(~lost @ fit.evidence), shifts)
+
+
+# SECTION: Counting what was lost and repaired along a take or a stream, for its report.
+
+_LISTED_BREAKS = 5
+
+
+class Tally:
+    """Counts of the model's frames, but for `skipped` and `swapped`, which are the tracker's."""
+
+    def __init__(self, skeleton: Skeleton) -> None:
+        self.frames = self.skipped = self.swapped = 0
+        self._names, self._lost = np.array(skeleton.names), np.zeros(len(skeleton), dtype=int)
+        self._empty = self._breaks = 0
+        self._first_breaks: list[int] = []
+
+    @property
+    def never_seen(self) -> str:
+        """The joints that no frame has had."""
+        return ", ".join(self._names[self._lost == self.frames - self._empty])
+
+    def count(self, poses: np.ndarray, breaks: np.ndarray) -> None:
+        """Add (frames, joints, 3) poses and their (frames,) flags."""
+        if math.isnan(poses.sum()):
+            lost = is_lost(poses)
+            empty = lost.all(axis=1)
+            self._empty, self._lost = self._empty + int(empty.sum()), self._lost + lost[~empty].sum(axis=0)
+        if breaks.any():
+            self._breaks += int(breaks.sum())
+            self._first_breaks = [*self._first_breaks, *(self.frames + np.flatnonzero(breaks))][:_LISTED_BREAKS]
+        self.frames += len(poses)
+
+    def report(self, calibration: Calibration, fps: float, target_fps: float) -> Report:
+        """The calibration's report, after the rate and before these counts. A reader's notes on a topic come first."""
+        decisions = {"rate": f"{fps:g} Hz", **calibration.report.decisions}
+        if self.skipped:
+            decisions["start"] = f"dropped {self.skipped} leading frame(s): a T-pose or the like"
+        counted = {"lost": self._losses(), "repaired": "", "breaks": ""}
+        if self.swapped:
+            counted["repaired"] = f"left and right put back in {self.swapped} frame(s)"
+        if self._breaks:
+            times = ", ".join(f"{frame / target_fps:.1f}" for frame in self._first_breaks)
+            more = ", ..." * (self._breaks > _LISTED_BREAKS)
+            counted["breaks"] = f"{self._breaks}, at {times}{more} s: a jump, a long gap, or sides named anew"
+        for topic, text in counted.items():
+            if both := "; ".join(filter(None, [decisions.pop(topic, ""), text])):
+                decisions[topic] = both
+        return Report(decisions, calibration.report.joints)
+
+    def _losses(self) -> str:
+        parts, present = [], self.frames - self._empty
+        if self._empty:
+            parts.append(f"nobody in {self._empty} of {self.frames} frames")
+        if (sometimes := self._lost[self._lost < present]).any():
+            share, worst = sometimes.mean() / present, self._names[self._lost < present][sometimes.argmax()]
+            parts.append(f"{sometimes.sum()} joint position(s), {share:.1%}, most often the {worst}")
+        if present and self.never_seen:
+            parts.append(f"never seen: {self.never_seen}")
+        return "; ".join(parts)
 
 
 def retarget(

@@ -22,7 +22,7 @@ from moml_lite.models import (
     StreamMoML,
 )
 from moml_lite.models.room.network import RoomNet
-from moml_lite.models.twins import in_eval_mode
+from moml_lite.models.torch_tools import in_eval_mode
 from moml_lite.viz.charts.chart import Chart
 from moml_lite.viz.charts.diagram import Box, Row, diagram
 

@@ -12,7 +12,7 @@ from moml_lite.models.forecaster import Wrapper, trajectory_of
 from moml_lite.models.shortcuts.live import live_form
 from moml_lite.motion import Body, centre_and_face, simulate_tracker
 from moml_lite.streaming import Result, evaluate
-from moml_lite.streaming.metrics import tracked_errors
+from moml_lite.streaming.result import tracked_errors
 from moml_lite.viz.inputs import lost_if_infinite
 
 Progress = Callable[[float], None]

@@ -8,7 +8,7 @@ import numpy as np
 
 from moml_lite.motion import Skeleton
 from moml_lite.motion.body import turn
-from moml_lite.motion.names import side_and_part
+from moml_lite.motion.skeleton import side_and_part
 
 LAST_SEEN, MARGIN = "last pose seen", "90% margin"  # what can be hidden besides the tracks
 TRAIL_SECONDS = 3  # of the true path, before and after the frame on show

@@ -5,7 +5,7 @@ import pytest
 
 from moml_lite.motion import centre_and_face
 from moml_lite.motion.io import MotionFileError, read_motion
-from moml_lite.motion.io.amc import read_amc
+from moml_lite.motion.io.acclaim import read_amc
 
 # The tip's x axis is the world's y; the root turns about x first, then z.
 POSITIONS = [

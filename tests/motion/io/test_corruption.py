@@ -8,8 +8,7 @@ import numpy as np
 import pytest
 
 from moml_lite.motion import BODY, Motion, Skeleton, retarget
-from moml_lite.motion.io import MotionFileError, read_motion
-from moml_lite.motion.samples import sample_path
+from moml_lite.motion.io import MotionFileError, read_motion, sample_path
 from tests.motion.io.writers import WRITERS
 
 pytestmark = [pytest.mark.filterwarnings("error::RuntimeWarning"), pytest.mark.filterwarnings("ignore::UserWarning")]

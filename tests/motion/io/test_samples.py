@@ -1,8 +1,7 @@
 import numpy as np
 import pytest
 
-from moml_lite.motion.io import read_motion
-from moml_lite.motion.samples import sample
+from moml_lite.motion.io import read_motion, sample
 
 
 @pytest.mark.parametrize(("name", "frames"), [("01_01", 2751), ("01_03", 4510)])

@@ -6,8 +6,7 @@ import numpy as np
 import pytest
 
 from moml_lite.motion import BODY, Body, Motion, Skeleton, retarget, saving
-from moml_lite.motion.io import FrameRateWarning, MotionFileError, read_motion
-from moml_lite.motion.samples import sample
+from moml_lite.motion.io import FrameRateWarning, MotionFileError, read_motion, sample
 
 NAMES = ["=1+1", "<b>x</b>", "-2+3", " @SUM(A1)", "a;=1+1", 'say "a,b"', "two\n=lines"]
 NAMES += ["Hüfte", "hüfte", "'=1+1", "arm_rot"]

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from moml_lite.motion import BODY, Motion, Skeleton, read_motion, retarget
+from moml_lite.motion.file_coordinates import TYPICAL_LEG_MM
 from moml_lite.motion.rigs import fitting
 from moml_lite.motion.rigs.anatomy import Landmarks
-from moml_lite.motion.units import TYPICAL_LEG_MM
 
 TRAIN_SUBJECTS = ("02", "03", "05", "07", "09", "10", "14", "16", "17", "29", "35", "60", "127")
 

@@ -5,7 +5,7 @@ import pytest
 
 from moml_lite.motion import BODY, KEYPOINT_SETS, LiveRetargeter, Motion, RetargetWarning, Skeleton, prepare, retarget
 from moml_lite.motion.file_coordinates import ROTATIONS
-from moml_lite.motion.rigs.live_person import GLIDE_MM_S
+from moml_lite.motion.rigs.live import GLIDE_MM_S
 from tests.motion.trackers import LIMBS, OTHER_SIDE, as_set, changed, noisy, on_the_floor, pitched
 
 pytestmark = pytest.mark.filterwarnings("error")

@@ -7,12 +7,27 @@ from typing import Any, TypeVar
 import torch
 from torch import Tensor, nn
 
+# SECTION: What a GPU needs done differently, so that a training step neither waits for it nor asks what it cannot do.
+
+
+def to_device(tensor: Tensor, device: torch.device) -> Tensor:
+    """A CPU tensor on `device`. Only CUDA keeps the source of a queued copy alive, so others copy at once."""
+    return tensor.pin_memory().to(device, non_blocking=True) if device.type == "cuda" else tensor.to(device)
+
+
+def solve(matrix: Tensor, right: Tensor) -> Tensor:
+    """`torch.linalg.solve`. On CUDA a singular matrix gives numbers that are not finite, as checking means waiting."""
+    if matrix.is_mps:  # it has no kernel for `lu_solve`, which the gradient uses
+        return solve(matrix.cpu(), right.cpu()).to(matrix.device)
+    return torch.linalg.solve_ex(matrix, right, check_errors=matrix.is_cpu)[0]
+
+
 Module = TypeVar("Module", bound=nn.Module)
 
 NORMS = (nn.BatchNorm1d, nn.BatchNorm2d, nn.BatchNorm3d)
 
 
-def twin(module: Module, weights: Mapping[str, Tensor], evaluating: type | tuple[type, ...] = ()) -> Module:
+def shared_copy(module: Module, weights: Mapping[str, Tensor], evaluating: type | tuple[type, ...] = ()) -> Module:
     """A copy of the layers that shares their tensors, but has `weights` in place of the parameters of those names.
 
     Its layers of the kinds `evaluating` are in evaluation mode.
@@ -42,4 +57,4 @@ def _copy(layer: Any, prefix: str, weights: Mapping[str, Tensor], evaluating: An
 
 def in_eval_mode(module: Module) -> Module:
     """The module, or its twin if it is training: no dropout, and batch norm neither mixes a batch nor learns."""
-    return twin(module, {}, nn.Module) if module.training else module
+    return shared_copy(module, {}, nn.Module) if module.training else module
