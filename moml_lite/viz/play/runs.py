@@ -9,7 +9,7 @@ from torch import Tensor
 
 from moml_lite.models import Forecaster, State
 from moml_lite.models.forecaster import Wrapper, trajectory_of
-from moml_lite.models.shortcuts.live import live_form
+from moml_lite.models.torch_tools import in_eval_mode
 from moml_lite.motion import Body, centre_and_face, simulate_tracker
 from moml_lite.streaming import Result, evaluate
 from moml_lite.streaming.result import tracked_errors
@@ -48,7 +48,7 @@ class _Timed(Wrapper):
     """Has no batched shortcut, so `evaluate` feeds it frame by frame, as a camera would."""
 
     def __init__(self, base: Forecaster, after_frame: Callable[[int], None]) -> None:
-        super().__init__(live_form(base))
+        super().__init__(in_eval_mode(base))
         self.name, self.training, self._after_frame, self._learning = base.name, False, after_frame, 0.0
         self.observing: list[float] = []  # seconds, with any learning that the frame set off
         self.predicting: list[float] = []
