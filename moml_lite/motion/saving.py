@@ -14,14 +14,13 @@ from moml_lite.atomic import CannotWrite, PathLike, atomic_path
 from moml_lite.motion.file_coordinates import Report, Source
 from moml_lite.motion.limits import MAX_FILE_BYTES, check_size, check_values
 from moml_lite.motion.skeleton import Skeleton
-from moml_lite.terminal import printable
+from moml_lite.terminal import printable, spreadsheet_text
 
 # SECTION: The saved form of a motion, which .npz and .csv files share: a versioned JSON description and arrays by name.
 
 KEY = "moml_lite"  # the .npz entry, or the CSV column, that holds the description
 VERSION = 2  # 1 had no breaks, and no axes but those of `up=`
 FLOOR_HEADINGS = ["path_x_floor", "path_y_floor", "path_z_floor", "heading_rad"]
-_FORMULA_SIGNS = ("=", "+", "-", "@")
 
 
 def frame_shapes(joints: int) -> dict[str, tuple[int, ...]]:
@@ -94,7 +93,7 @@ class Description:
 
     def csv_header(self) -> list[str]:
         """A heading for the time, for each number of a frame, and for this description."""
-        joints = [f"{_as_text(name)}_{axis}" for name in self.skeleton.names for axis in "xyz"]
+        joints = [f"{_heading(name)}_{axis}" for name in self.skeleton.names for axis in "xyz"]
         headings = {
             "positions": joints,
             "path": FLOOR_HEADINGS[:3],
@@ -109,10 +108,13 @@ def _texts(mapping: Mapping[str, Any]) -> dict[str, str]:
     return {key: str(value) for key, value in mapping.items()}
 
 
-def _as_text(name: str) -> str:
-    """A name that no spreadsheet runs as a formula or splits. The exact name is in the description."""
-    name = "".join(letter if letter.isprintable() and letter not in ',;"' else " " for letter in name).strip()
-    return f"'{name}" if name.startswith(_FORMULA_SIGNS) else name
+def _heading(name: str) -> str:
+    """A joint's name without the signs that split cells. The exact name is in the description.
+
+    A saved table is recognised by its headings, so these are part of the format.
+    """
+    plain = "".join(letter if letter.isprintable() and letter not in ',;"' else " " for letter in name)
+    return spreadsheet_text(plain.strip())
 
 
 def save_motion(description: Description, arrays: Mapping[str, np.ndarray], path: PathLike, overwrite: bool) -> None:
