@@ -8,13 +8,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from moml_lite.motion.file_coordinates import Report
-from moml_lite.motion.lost_joints import Carrier, is_lost
+from moml_lite.motion.lost_joints import Carrier, is_lost, place_weights
 from moml_lite.motion.motion import Motion
 from moml_lite.motion.saving import Description
+from moml_lite.motion.skeleton import BODY
 
 # SECTION: Carrying the pelvis on, for models that predict only the pose around it.
 # The constants suit cmu-stream validation.
 
+HIPS = [BODY.names.index("left_hip"), BODY.names.index("right_hip")]
+_CENTRED_MM = 20.0
 HISTORY = 25  # frames from which the jitter is measured
 COAST_SECONDS = 0.2  # a person who is lost moves on for this long, and is then at rest
 _FRAMES_PER_ROOT_MM = 0.7
@@ -82,9 +85,15 @@ def heading_of(poses: np.ndarray, hips: tuple[int, int] | None) -> np.ndarray:
     return np.arctan2(-across[..., 2], across[..., 0])
 
 
-def place_weights(joints: int, root: int, hips: tuple[int, int] | None) -> np.ndarray:
-    """(joints,): how well each joint of any skeleton shows its place and heading. The others count only a little."""
-    return np.where(np.isin(np.arange(joints), [root, *(hips or ())]), 1.0, 0.01)
+def stays_at_origin(points: np.ndarray) -> bool:
+    """Whether poses are centred on these points, (frames, 3) in mm with Y up.
+
+    MediaPipe's hips are within a few mm of the origin. Other trackers put them exactly above it, with the feet at 0.
+    """
+    points = points[~is_lost(points)]
+    if not len(points):
+        return False
+    return bool(np.median(np.linalg.norm(points, axis=1)) < _CENTRED_MM or abs(points[:, ::2]).max() < 0.01)
 
 
 def picked_breaks(stretch: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -124,6 +133,20 @@ class Body(Motion):
         if self.path is None or self.heading is None:
             return self.positions
         return turn(self.positions, self.heading) + self.path[:, None]
+
+    @property
+    def has_path(self) -> bool:
+        """Whether the take shows the person's way through the room.
+
+        Poses that a tracker has centred on the hips do not, so only errors around the pelvis mean anything for them.
+        """
+        if self.path is None:
+            return False
+        own = self.world if self.shifts is None else self.world + self.shifts
+        centres = [own[:, self.skeleton.root]]
+        if self.skeleton == BODY:
+            centres.append(own[:, HIPS].mean(axis=1))
+        return not any(map(stays_at_origin, centres))
 
     def to_world(self, poses: ArrayLike, newest: ArrayLike, ahead: ArrayLike, *, travel: bool = True) -> np.ndarray:
         """Place (..., joints, 3) poses, predicted `ahead` frames after frame `newest`, on the floor (mm, Y up).

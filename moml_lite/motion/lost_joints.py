@@ -1,10 +1,32 @@
-"""Where a lost joint probably is, from the joints that are seen. No later frame is used."""
+"""Filling in the joints that a tracker has lost. A lost joint is NaN.
+
+`last_seen` and `Carrier` use no later frame, so a prediction may depend on them. `fill_gaps` looks ahead, so it is
+only for whole takes: training data, and files that cannot hold a gap.
+"""
 
 import math
 
 import numpy as np
 
+from moml_lite.motion.skeleton import BODY
+
+FARTHEST = 1e6  # no coordinate is this large: it is a tracker's way to say "lost"
 _LEAST_SPREAD_MM2 = 500.0  # joints that lie closer than this to one vertical line show no turn
+# An adult who stands facing +z, in mm from the pelvis: the centre and the left side.
+_TYPICAL_POSE = {
+    **{"pelvis": (0, 0, 0), "neck": (0, 350, 40), "head": (0, 540, 40), "nose": (0, 540, 140), "ear": (70, 540, 40)},
+    **{"hip": (90, -100, 30), "knee": (85, -500, 60), "ankle": (80, -910, -20), "toe": (80, -940, 90)},
+    **{"shoulder": (185, 405, 40), "elbow": (215, 130, -10), "wrist": (220, -20, 80)},
+}
+
+
+def typical_joint(name: str) -> np.ndarray:
+    """(3,): where a joint such as "right_knee" is on an adult who stands. Any other is put at the neck."""
+    side, _, part = name.rpartition("_")
+    return np.multiply(_TYPICAL_POSE.get(part, _TYPICAL_POSE["neck"]), (-1.0 if side == "right" else 1.0, 1, 1))
+
+
+STANDING = np.array([typical_joint(name) for name in BODY.names])
 
 
 def is_lost(poses: np.ndarray) -> np.ndarray:
@@ -18,18 +40,24 @@ def last_seen(poses: np.ndarray) -> np.ndarray:
     return poses[np.maximum.accumulate(frames), np.arange(poses.shape[1])]
 
 
-def blend(before: np.ndarray, after: np.ndarray, weight: np.ndarray) -> np.ndarray:
-    """Poses (frames, joints, 3) at `weight` (frames,) of the way from one to the other.
+def fill_gaps(poses: np.ndarray, longest: float = math.inf) -> np.ndarray:
+    """(frames, joints, 3) with each joint's gaps of up to `longest` frames filled by a straight line.
 
-    A joint is lost only if the nearer pose lacks it. If the farther one does, it moves as the others do on average.
+    With no limit, a joint also stays where it is first seen before that, and where it is last seen after that.
+    A joint that is never seen stays NaN.
     """
-    step, weight = after - before, weight[:, None, None]
-    if math.isnan(step.sum()):
-        known = ~is_lost(step)[..., None]
-        with np.errstate(invalid="ignore"):
-            mean = np.where(known, step, 0).sum(axis=1, keepdims=True) / known.sum(axis=1, keepdims=True)
-        step = np.where(known, step, mean)
-    return np.where(weight < 0.5, before + weight * step, after - (1 - weight) * step)
+    seen, poses = ~is_lost(poses), poses.copy()
+    for joint in np.flatnonzero(seen.any(axis=0) & ~seen.all(axis=0)):
+        known, lost = np.flatnonzero(seen[:, joint]), np.flatnonzero(~seen[:, joint])
+        gaps = np.diff(known, prepend=-np.inf, append=np.inf) - 1
+        short = lost[gaps[np.searchsorted(known, lost)] <= longest]
+        poses[short, joint] = np.transpose([np.interp(short, known, axis) for axis in poses[known, joint].T])
+    return poses
+
+
+def place_weights(joints: int, root: int, hips: tuple[int, int] | None) -> np.ndarray:
+    """(joints,): how well each joint of any skeleton shows its place and heading. The others count only a little."""
+    return np.where(np.isin(np.arange(joints), [root, *(hips or ())]), 1.0, 0.01)
 
 
 class Carrier:

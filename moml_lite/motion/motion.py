@@ -10,11 +10,10 @@ from typing import Self
 import numpy as np
 
 from moml_lite.motion.file_coordinates import Source
+from moml_lite.motion.resampling import interpolate, sample_points
 from moml_lite.motion.saving import Description, save_motion
 from moml_lite.motion.skeleton import Skeleton
 from moml_lite.terminal import printable
-
-MAX_RESAMPLED_FRAMES = 10_000_000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -96,36 +95,6 @@ def checked_positions(values: object, joints: int, label: str) -> np.ndarray:
     if np.isinf(positions).any():
         raise ValueError(f"{label}: some positions are infinite. Mark lost tracking with NaN.")
     return positions
-
-
-def frame_at(k: np.ndarray | int, source_fps: float, fps: float, start: float = 0.0) -> np.ndarray:
-    """The fractional source frame at start + k / fps seconds, rounded so that a whole frame is exactly whole."""
-    return np.round((start + np.asarray(k) / fps) * source_fps, 6)
-
-
-def sample_points(frames: int, source_fps: float, fps: float, start: float, label: str) -> np.ndarray:
-    """The fractional source frames at start + k / fps seconds, for every k that lies within the take."""
-    last = (frames - 1) / source_fps
-    if not 0 <= start <= last:
-        raise ValueError(f"{label}: start={start:g} s is outside the take. Give 0 to {last:g} s.")
-    count = (last - start) * fps + 2
-    if count > MAX_RESAMPLED_FRAMES:
-        raise ValueError(
-            f"{label}: {frames} frames at {source_fps:g} Hz would become more than {MAX_RESAMPLED_FRAMES:,} at "
-            f"{fps:g} Hz. Check fps=, or cut the take into parts."
-        )
-    at = frame_at(np.arange(int(count)), source_fps, fps, start)
-    return at[at <= frames - 1]
-
-
-def interpolate(values: np.ndarray, at: np.ndarray) -> np.ndarray:
-    """Rows of (frames, ...) at fractional frames. A whole frame reads no neighbour, so a gap does not spread to it."""
-    before, after = np.floor(at).astype(int), np.ceil(at).astype(int)
-    weight = (at - before).reshape(-1, *[1] * (values.ndim - 1))
-    return values[before] + weight * (values[after] - values[before])
-
-
-# SECTION: What a file says about a take, before anything is worked out from the body.
 
 
 @dataclass(frozen=True, eq=False)

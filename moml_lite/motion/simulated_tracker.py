@@ -10,7 +10,8 @@ import numpy as np
 
 from moml_lite.motion.body import Body, in_the_room, turn
 from moml_lite.motion.lost_joints import is_lost
-from moml_lite.motion.motion import Motion, checked_fps, interpolate, sample_points
+from moml_lite.motion.motion import Motion, checked_fps
+from moml_lite.motion.resampling import interpolate, sample_points
 from moml_lite.motion.rigs.retargeting import prepare, retarget
 
 

@@ -5,9 +5,11 @@ from numpy.typing import ArrayLike
 
 from moml_lite.models import Forecaster
 from moml_lite.motion import BODY, LiveRetargeter
-from moml_lite.motion.rigs.live_clock import Clock, Resampler
+from moml_lite.motion.lost_joints import STANDING
+from moml_lite.motion.resampling import Resampler
+from moml_lite.motion.rigs.live_clock import Clock
 from moml_lite.streaming.evaluation import around_pelvis
-from moml_lite.streaming.gaps import STANDING, tracked
+from moml_lite.streaming.gaps import tracked
 
 REMEDY = "Feed ml.retarget(motion).positions, or give OnlinePredictor the tracker's skeleton= and fps=."
 LONG_BONES = [joint for joint, name in enumerate(BODY.names) if name.endswith(("knee", "ankle", "elbow"))]

@@ -4,13 +4,11 @@ import numpy as np
 
 from moml_lite.motion import BODY, Skeleton
 from moml_lite.motion.body import turn
-from moml_lite.motion.rigs.anatomy import typical_joint
-from moml_lite.motion.rigs.glitches import FARTHEST
+from moml_lite.motion.lost_joints import FARTHEST, STANDING
 
 FADE = 0.8  # the share of its speed that a lost joint keeps from one frame to the next: it rests after four frames' way
 PRESENT = 0.2  # a frame with a smaller share of its joints has lost the person
 
-STANDING = np.array([typical_joint(name) for name in BODY.names])
 _SIDES = np.array([[BODY.names.index(f"{side}_{part}") for part in ("hip", "shoulder")] for side in ("left", "right")])
 
 

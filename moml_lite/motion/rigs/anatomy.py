@@ -23,18 +23,6 @@ ODD_RATIO = 1.3  # between two bones that should be about as long as each other
 CLEARLY_HANDED = 0.3  # see `handedness`
 _CLEAR_BEND = 0.35  # the sine of 20 degrees, beyond what a tracker makes of a straight knee
 _ARM_SHARE, _SHOULDERS_SHARE = 0.35, 0.44  # an upper arm, and the shoulders' width, in leg lengths
-# An adult who stands facing +z, in mm from the pelvis: the centre and the left side.
-_TYPICAL_POSE = {
-    **{"pelvis": (0, 0, 0), "neck": (0, 350, 40), "head": (0, 540, 40), "nose": (0, 540, 140), "ear": (70, 540, 40)},
-    **{"hip": (90, -100, 30), "knee": (85, -500, 60), "ankle": (80, -910, -20), "toe": (80, -940, 90)},
-    **{"shoulder": (185, 405, 40), "elbow": (215, 130, -10), "wrist": (220, -20, 80)},
-}
-
-
-def typical_joint(name: str) -> np.ndarray:
-    """(3,): where a joint such as "right_knee" is on an adult who stands. Any other is put at the neck."""
-    side, _, part = name.rpartition("_")
-    return np.multiply(_TYPICAL_POSE.get(part, _TYPICAL_POSE["neck"]), (-1.0 if side == "right" else 1.0, 1, 1))
 
 
 def length(vectors: np.ndarray) -> np.ndarray:

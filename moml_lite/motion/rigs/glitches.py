@@ -8,22 +8,16 @@ from collections.abc import Mapping
 import numpy as np
 
 from moml_lite.motion.file_coordinates import Source
-from moml_lite.motion.lost_joints import is_lost
+from moml_lite.motion.lost_joints import FARTHEST, is_lost
+from moml_lite.motion.resampling import longest_gap
 from moml_lite.motion.rigs.anatomy import CLEARLY_HANDED, Landmarks, direction, dot, handedness, length, typical
 from moml_lite.motion.rigs.joint_map import CHAINS, SIDES
 
-FARTHEST = 1e6  # no coordinate is this large: it is a tracker's way to say "lost"
-LONGEST_GAP_SECONDS = 1.0  # whoever appears after a longer one starts afresh
 _JUMP_MM, _SPRINT_MM_S = 300.0, 8000.0  # nobody moves farther than the first plus the second times the time
 _ORDINARY_STEP_MM = 100.0  # a frame in which no coordinate changes by more needs no closer look
 _CROSSED_MM2 = 15_000.0  # well above what 30 mm of jitter does to limbs that are close together
 _FOLLOWED_SECONDS = 0.11  # over a longer step, limbs can really change places
 _LONGEST_SWAP_SECONDS = 0.5  # then the tracker's sides are believed, unless the body shows them to be wrong
-
-
-def longest_gap(fps: float) -> float:
-    """Seconds with nobody in view after which there is a break."""
-    return max(LONGEST_GAP_SECONDS, 2.5 / fps)
 
 
 def marked_lost(poses: np.ndarray, index: Mapping[str, int]) -> np.ndarray:

@@ -12,10 +12,10 @@ from numpy.typing import ArrayLike
 from moml_lite.motion.body import HISTORY, heading_of, travelled, turn, velocity
 from moml_lite.motion.file_coordinates import Report, Source
 from moml_lite.motion.motion import checked_fps
+from moml_lite.motion.resampling import Resampler, longest_gap
 from moml_lite.motion.rigs.anatomy import length
 from moml_lite.motion.rigs.calibration import Calibration, RetargetWarning, Rig, calibrate, match
-from moml_lite.motion.rigs.glitches import longest_gap
-from moml_lite.motion.rigs.live_clock import Clock, Resampler
+from moml_lite.motion.rigs.live_clock import Clock
 from moml_lite.motion.rigs.placement import GUESSED_UP, Joints, as_skeleton, named, opening_frames, with_options
 from moml_lite.motion.rigs.retargeting import Posed, Poser, Tally
 from moml_lite.motion.rigs.up_axis import UnclearUp

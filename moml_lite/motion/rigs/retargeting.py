@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from moml_lite.motion.body import Body, centre_and_face, in_the_room, picked_breaks, place_weights
+from moml_lite.motion.body import Body, centre_and_face, in_the_room, picked_breaks
 from moml_lite.motion.file_coordinates import Report
-from moml_lite.motion.lost_joints import Carrier, blend, is_lost
-from moml_lite.motion.motion import Motion, checked_fps, interpolate, sample_points
-from moml_lite.motion.rigs.anatomy import typical_joint
+from moml_lite.motion.lost_joints import Carrier, is_lost, place_weights, typical_joint
+from moml_lite.motion.motion import Motion, checked_fps
+from moml_lite.motion.resampling import interpolate, resample, sample_points
 from moml_lite.motion.rigs.calibration import Calibration, calibrate, match
 from moml_lite.motion.rigs.placement import Joints, as_skeleton, evenly, named, opening_frames, with_options
 from moml_lite.motion.skeleton import BODY, Skeleton
@@ -171,11 +171,11 @@ def prepare(motion: Motion, skeleton: Skeleton, fps: float, start: float = 0.0) 
     calibration.warn(label)
 
     continuity, tally = calibration.continuity(motion.fps), Tally(skeleton)
-    poses, breaks, swapped = continuity.along(poses, motion.fps) if continuity else (poses, np.zeros(len(poses)), 0)
-    straddles, breaks = picked_breaks(interpolate(np.cumsum(breaks), at))
-    poses = blend(poses[np.floor(at).astype(int)], poses[np.ceil(at).astype(int)], at % 1)
-    poses[straddles] = np.nan
-    posed = Poser(calibration)(poses)
+    breaks, swapped = np.zeros(len(poses), dtype=bool), 0
+    if continuity:
+        poses, breaks, swapped = continuity.along(poses, motion.fps)
+    posed = Poser(calibration)(resample(poses, at, breaks))
+    _, breaks = picked_breaks(interpolate(np.cumsum(breaks), at))
     positions, path, heading = centre_and_face(posed.floor, rig.root, rig.hips)
     positions[posed.lost] = np.nan
 
