@@ -74,9 +74,7 @@ def test_each_package_imports_only_the_layers_before_it(graph):
 
 def test_only_what_moml_lite_does_not_export_imports_it_whole(graph):
     """`import moml_lite as ml` reaches every layer up to viz, so below that it would hide a cycle."""
-    users = [
-        name for name in graph if "moml_lite" in graph[name] and not name.startswith("moml_lite.benchmarking.speed")
-    ]
+    users = [name for name in graph if "moml_lite" in graph[name]]
     assert [name for name in users if DEPTH[name.split(".")[1]] <= DEPTH["viz"]] == []
 
 

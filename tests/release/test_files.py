@@ -10,8 +10,8 @@ import pytest
 
 import moml_lite as ml
 from moml_lite.benchmarking import Table
-from moml_lite.benchmarking.speed import report
 from moml_lite.resources import DATA
+from scripts.speed import report
 from tests.release.write_files import FILES, RUNS, STATES, carried_on, last_prediction, small_data, train, waving
 
 NUMBERS = json.loads((FILES / "numbers.json").read_text())

@@ -1,6 +1,5 @@
 """A program that follows the README, the manual or the lessons of 0.1.0 finds every name where they show it."""
 
-from importlib import import_module
 from operator import attrgetter
 from pathlib import Path
 
@@ -16,7 +15,5 @@ def test_a_name_that_was_shown_exists(name):
     module, imported, attribute = name.partition(":")
     if imported:
         exec(f"from {module} import {attribute}", {})
-    elif name.endswith(".speed"):  # run with python -m
-        import_module(f"{name}.__main__")
     else:
         attrgetter(name.removeprefix("moml_lite."))(ml)

@@ -1,18 +1,20 @@
-"""A second-order meta-training step: all tasks at once with torch.func, beside libraries that loop over them."""
+"""Training steps: MoML's, beside libraries that loop over its tasks, and the faster steps on an NVIDIA GPU."""
 
 import copy
+import time
 from collections.abc import Callable, Iterable
 from functools import partial
 from importlib import import_module
-from typing import cast
+from typing import Any, cast
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
 import moml_lite as ml
-from moml_lite.benchmarking.speed.timing import Row, beside_peers
 from moml_lite.models import MoML, windows
 from moml_lite.models.losses import squared
+from scripts.speed.timing import Row, beside_peers, compared
 
 TASKS = 32
 Task = tuple[Tensor, ...]
@@ -69,7 +71,7 @@ def with_torchopt(model: MoML, theta: Theta, tasks: Iterable[Task]) -> None:
 PEERS = {"higher": with_higher, "torchopt": with_torchopt}
 
 
-def measure(rounds: int) -> list[Row]:
+def measure_meta_step(rounds: int) -> list[Row]:
     """Both sides use one inner rate, and batch norm's running statistics: a loop has no batch to take others from."""
     shipped = cast(MoML, ml.load("ltd-fc"))
     shipped.log_rates.requires_grad_(False).zero_()
@@ -91,3 +93,43 @@ def measure(rounds: int) -> list[Row]:
     ours = gradient_by(lambda model, *_: model.loss(clips, squared).backward())
     peers = {name: gradient_by(step) for name, step in (PEERS | {"a plain loop": with_plain_loop}).items()}
     return beside_peers(f"Second-order step of `ltd-fc`, {TASKS} tasks", ours, peers, rounds)
+
+
+PLAIN, GRAPH = "plain steps", "the CUDA graph alone"
+WAYS: dict[str, dict[str, bool]] = {
+    PLAIN: {},
+    GRAPH: {"cuda_graph": True},
+    "compile=True": {"cuda_graph": True, "compile": True},
+    "mixed_precision=True": {"cuda_graph": True, "mixed_precision": True},
+}
+CASES = (("ltd", "lite", 64, 2), ("ltd-gc", "paper", 16, 2), ("ltd", "paper", 16, 4), ("ltd", "paper", 1024, 4))
+"""A recipe, its preset, the clips in a batch, and how many of the ways are tried."""
+STEPS = 20  # from one call of `ml.train`'s watcher to the next
+
+
+def measure_gpu(rounds: int) -> list[Row]:
+    """What a CUDA graph, `torch.compile` and mixed precision each save. Without such a GPU there are no rows."""
+    rows = []
+    for name, preset, clips, tried in CASES if torch.cuda.is_available() else ():
+        options = {"preset": preset, "batch_size": clips, "device": "cuda"}
+        times = {way: step_times(name, rounds, **options, **WAYS[way]) for way in [*WAYS][:tried]}
+        step = f"A step of `{name}`, `{preset}` size, {clips:,} clips, as a CUDA graph"
+        rows.append(compared(step, PLAIN, times[GRAPH], times[PLAIN], faster=True))
+        rows += [compared(f"With `{way}`", GRAPH, times[way], times[GRAPH], faster=True) for way in [*WAYS][2:tried]]
+    return rows
+
+
+def step_times(name: str, rounds: int, **options: Any) -> np.ndarray:
+    """The ms that a step of `ml.train` takes by the clock, in each round: (rounds,).
+
+    Two more rounds are left out: the first compiles and records, and the last saves the run.
+    """
+    clock, data = {}, ml.Dataset.from_bodies([ml.generate(30)])
+
+    def watch(step: int, *_: object) -> None:
+        clock[step] = time.perf_counter()  # the losses have just been read back, so the GPU has finished
+
+    ml.train(
+        name, data, steps=STEPS * (rounds + 2), pretrain=0.0, validations=1, progress=False, watch=watch, **options
+    )
+    return 1000 * np.diff([clock[STEPS * done] for done in range(1, rounds + 2)]) / STEPS

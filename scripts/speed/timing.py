@@ -9,6 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 Job = Callable[[], object]
+FPS = 30  # of the tracker
+FRAME_MS = 1000 / FPS
 
 
 @dataclass(frozen=True)
@@ -26,19 +28,29 @@ class Row:
     note: str = ""  # how closely the two sides agreed, or why the peer did not run
 
 
-def in_turns(
-    jobs: Mapping[str, Job], rounds: int, calls: int = 1, clock: Callable[[], float] = time.thread_time
-) -> dict[str, np.ndarray]:
+@dataclass(frozen=True)
+class Stream:
+    """What a live frame costs one model. Each pair is for a new stream, and for one that is `minutes` old."""
+
+    model: str
+    minutes: int
+    mean_ms: tuple[float, float]
+    p99_ms: float  # over both streams' frames
+    state_mb: tuple[float, float]
+    process_growth_mb: float
+
+
+def in_turns(jobs: Mapping[str, Job], rounds: int, calls: int = 1) -> dict[str, np.ndarray]:
     """Each job's processor time in each round, in ms a call. With several `calls`, one more goes first, untimed."""
     times: dict[str, list[float]] = {name: [] for name in jobs}
     for _ in range(rounds):
         for name, job in jobs.items():
             if calls > 1:
                 job()
-            start = clock()
+            start = time.thread_time()
             for _ in range(calls):
                 job()
-            times[name].append(1000 * (clock() - start) / calls)
+            times[name].append(1000 * (time.thread_time() - start) / calls)
     return {name: np.array(each) for name, each in times.items()}
 
 
@@ -47,11 +59,6 @@ def compared(work: str, peer: str, ours: ArrayLike, theirs: ArrayLike, *, faster
     low, ratio, high = np.percentile(np.divide(theirs, ours) if faster else np.divide(ours, theirs), [25, 50, 75])
     medians = (float(np.median(np.asarray(times))) for times in (ours, theirs))
     return Row(work, peer, next(medians), next(medians), ratio, (low, high), faster, note=note)
-
-
-def cost(work: str, peer: str, ours: float, theirs: float, unit: str = "ms") -> Row:
-    """One measurement, as a share of another."""
-    return Row(work, peer, ours, theirs, ours / theirs, None, False, unit)
 
 
 def agreement(ours: ArrayLike, theirs: ArrayLike, tolerance: float = 1e-4) -> str:

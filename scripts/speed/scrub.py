@@ -1,4 +1,4 @@
-"""The speed benchmark's scrub step: from an arrow key to the next pose on screen, in JupyterLab in Chromium."""
+"""The scrub step: from an arrow key to the next pose on screen, in JupyterLab in Chromium."""
 
 import os
 import tempfile
@@ -9,8 +9,8 @@ import numpy as np
 from playwright.sync_api import TimeoutError as PageTimeout
 
 import moml_lite as ml
-from moml_lite.benchmarking.speed.timing import Row, agreement, compared, versioned
 from scripts import chromium
+from scripts.speed.timing import Row, agreement, compared, versioned
 from tests.lessons import lab
 
 FIRST, STEPS = 100, 8
@@ -56,7 +56,7 @@ STEP = """async (cell, steps) => {
 }"""
 
 
-def measure(rounds: int) -> list[Row]:
+def measure_scrub(rounds: int) -> list[Row]:
     """Each side shows the truth and one prediction. Times are by the clock, since several processes do the work."""
     with tempfile.TemporaryDirectory() as folder, chromium.launch() as browser:
         cells = [nbformat.v4.new_code_cell(source) for source in (SETUP, *CELLS)]
