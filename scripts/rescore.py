@@ -1,0 +1,47 @@
+"""Score shipped checkpoints again in the stored results, and keep every other row: python -m scripts.rescore MODEL...
+
+Use it when the library has changed what a shipped model predicts. It trains nothing, so it cannot reach further seeds
+or models that do not ship: `make results` does those. A control that is built from a named model is scored too.
+"""
+
+import argparse
+from collections.abc import Collection
+from dataclasses import replace
+
+from moml_lite.benchmarking import STUDIES, Study, Sweep, Table
+from moml_lite.benchmarking.compare import check_same_targets
+from moml_lite.benchmarking.studies import SHIPPED, STORED
+from moml_lite.benchmarking.table import RESULTS
+
+
+def rescored(stored: Table, study: Study, names: Collection[str], sweep: Sweep) -> Table | None:
+    """`stored` with new scores for seed 0 of these shipped models, or None if it has none of them."""
+    rows = tuple(row for row in study.rows if row.job in SHIPPED and row.job.name in names)
+    if not rows or study.data != "cmu-stream" or study.preset:  # the same recipe, but not the shipped weights
+        return None
+    new = sweep.run(replace(study, rows=rows, seeds=(0,)))
+    for label in () if study.tracker else new:  # a tracker's instants are fixed
+        check_same_targets({f"the stored {label}": stored[label], label: new[label]})
+    return replace(stored, scores=stored.scores | new.scores, models=stored.models | new.models)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser("python -m scripts.rescore", description=__doc__)
+    parser.add_argument("models", nargs="+", choices=[job.name for job in SHIPPED], metavar="MODEL")
+    parser.add_argument("--study", nargs="+", choices=STORED, default=STORED, metavar="NAME", help="default: all")
+    parser.add_argument("--dry-run", action="store_true", help="print the changes, and write nothing")
+    options, sweep = parser.parse_args(), Sweep(finished_only=True)
+    for name in options.study:
+        stored = Table.shipped(name)
+        if (table := rescored(stored, STUDIES[name], options.models, sweep)) is None:
+            continue
+        ms = min(stored.horizons_ms, key=lambda ms: abs(ms - 400))
+        for label in (label for label in table if table[label] is not stored[label]):
+            before, after = stored[label].mpjpe(ms), table[label].mpjpe(ms)
+            print(f"{name}: {label}, at {ms:.0f} ms: {before:.2f} -> {after:.2f} mm ({after / before - 1:+z.2%})")
+        if not options.dry_run:
+            table.save(RESULTS / f"{name}.json", overwrite=True)
+
+
+if __name__ == "__main__":
+    main()
