@@ -61,6 +61,12 @@ class Spec:
 class NotesArguments(ABCMeta):
     """Calling the class notes the arguments, so that a student's `__init__` need not store them to be saved."""
 
+    @property
+    def __signature__(cls) -> inspect.Signature:
+        """What `help` and the reference show: the arguments of `__init__`, and not those of `__call__` below."""
+        signature = inspect.signature(cls.__init__)  # type: ignore[misc]
+        return signature.replace(parameters=[*signature.parameters.values()][1:], return_annotation=signature.empty)
+
     def __call__(cls, *args: Any, **kwargs: Any) -> Any:
         module = super().__call__(*args, **kwargs)
         bound = inspect.signature(module.__init__).bind(*args, **kwargs)

@@ -27,6 +27,12 @@ class Forecaster(Configurable):
 
     in_room = False  # whether its poses stay where they are in the room; else each is centred and faces +z
     travels = True  # False if nothing is to be carried on for it: neither the pelvis nor a lost joint
+    adapts = False  # whether it learns from a stream; True by itself for a class that writes `learn` or `observe`
+    trains_along_streams = False  # whether its loss follows long clips frame by frame, with the CPU choosing the work
+
+    def __init_subclass__(cls) -> None:
+        if {"learn", "observe"} & vars(cls).keys() and "adapts" not in vars(cls):
+            cls.adapts = True
 
     def __init__(self, spec: Spec | None = None) -> None:
         super().__init__()
@@ -101,8 +107,11 @@ class Forecaster(Configurable):
 class Wrapper(Forecaster):
     """A forecaster built on another, which goes on learning from the stream as it would alone."""
 
+    adapts = False
+
     def __init__(self, base: Forecaster) -> None:
         super().__init__(base.spec)
+        self.adapts = self.adapts or base.adapts
         self.base, self.in_room, self.travels = base, base.in_room, base.travels
 
     def initial_state(self) -> State:

@@ -69,6 +69,7 @@ class FromHistory(Forecaster):
     The state holds the newest `history_frames` poses. Until that many have arrived, the oldest one is repeated.
     """
 
+    adapts = False
     CUT_SHORT = 0.1  # the share of training clips that are padded like the start of a take
 
     def __init__(self, spec: Spec | None, history_frames: int) -> None:

@@ -32,6 +32,8 @@ class Memory(Wrapper):
     smooth_keys  make the keys from poses that are averaged over three frames, which jitter disturbs less
     """
 
+    trains_along_streams = True
+
     def __init__(
         self,
         base: Forecaster,

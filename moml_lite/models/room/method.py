@@ -39,6 +39,8 @@ class Room(Forecaster):
         super().__init__(replace(base.spec, skeleton=BODY, past_frames=base.spec.past_frames // 2))
         self.base, self.noise_mm, self.spread = base, noise_mm, Spread(self.spec)
         self.name = f"{base.name} in the room"
+        self.adapts = base.adapts
+        self.trains_along_streams = (type(base).learn, type(base).observe) != (Forecaster.learn, Forecaster.observe)
         self.to(base.tensor(0))
 
     @classmethod
@@ -105,23 +107,18 @@ class Room(Forecaster):
     # Training.
 
     @property
-    def adapts(self) -> bool:
-        """Whether `base` learns from a stream, and so has to be trained along one."""
-        return (type(self.base).learn, type(self.base).observe) != (Forecaster.learn, Forecaster.observe)
-
-    @property
     def clip_frames(self) -> int:
-        return self.base.clip_frames if self.adapts else self.history_frames + self.spec.reach
+        return self.base.clip_frames if self.trains_along_streams else self.history_frames + self.spec.reach
 
     @property
     def shortest_clip(self) -> int:
-        return self.base.shortest_clip if self.adapts else self.clip_frames
+        return self.base.shortest_clip if self.trains_along_streams else self.clip_frames
 
     def loss(self, clips: Tensor, distance: Distance) -> Tensor:
         """See a camera's version of the past, and be scored on the true future: half in the room, half on the pose."""
         n, t, reach = self.spec.past_frames, self.spec.future_frames, self.spec.reach
         seen, clips = through_a_camera(clips, clips.shape[1] - reach, self.noise_mm)
-        if self.adapts:
+        if self.trains_along_streams:
             # A stream form files a forecast as each sub-task begins, and any other would cost as much again.
             first, every = (n - 1, t) if isinstance(self.base, StreamForm) else (n, QUERY_EVERY)
             queries = torch.arange(first, seen.shape[1], every)

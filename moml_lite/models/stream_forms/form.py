@@ -116,6 +116,7 @@ def blended(state: State, frozen: Tensor, candidates: Tensor, frames: int) -> Te
 class StreamForm(Forecaster):
     """A subclass writes `absorb` and `candidates`. The state is one stream's, and has a bounded size."""
 
+    trains_along_streams = True
     SUPPORTS: tuple[str, ...]
     backbone: Backbone
     capacity: int  # the frames of history that are kept
