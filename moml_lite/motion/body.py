@@ -1,4 +1,8 @@
-"""A motion ready for a model: centred on its root and facing one way, with the way back to the floor."""
+"""A motion ready for a model: centred on its root and facing one way, with the way back to the floor.
+
+`centre_and_face` takes the path and the heading out of the poses, and `Body` keeps all three. A model that predicts
+only the pose around the pelvis needs a path to be put back on: `velocity` and `travelled` extrapolate one.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -13,41 +17,14 @@ from moml_lite.motion.motion import Motion
 from moml_lite.motion.saving import Description
 from moml_lite.motion.skeleton import BODY
 
-# SECTION: Carrying the pelvis on, for models that predict only the pose around it.
-# The constants suit cmu-stream validation.
-
 HIPS = [BODY.names.index("left_hip"), BODY.names.index("right_hip")]
 _CENTRED_MM = 20.0
+# For extrapolating the path. These were chosen on the validation split of cmu-stream.
 HISTORY = 25  # frames from which the jitter is measured
 COAST_SECONDS = 0.2  # a person who is lost moves on for this long, and is then at rest
 _FRAMES_PER_ROOT_MM = 0.7
 _DOUBT = 24.0  # a squared speed below this many times its own variance is taken for jitter
 _MEDIAN_THIRD_DIFFERENCE = 0.6745 * 20**0.5  # in size, of white noise with sigma = 1
-
-
-def velocity(frames: np.ndarray, path: np.ndarray) -> np.ndarray:
-    """(..., W) frame numbers and (..., W, 3) mm, newest last and NaN before the first -> (..., 3) mm a frame.
-
-    The jitter s is measured from the path's third differences. v is the slope of a line through the last
-    2 + 0.7 sqrt(s) frames, times max(0, 1 - 24 var(v) / |v|²). With no jitter that is the last step.
-    """
-    steps = np.diff(path, axis=-2) / np.diff(frames)[..., None]
-    rough = np.sort(abs(np.diff(steps, 2, axis=-2)).reshape(*frames.shape[:-1], -1))  # NaN sorts last
-    median = np.take_along_axis(rough, np.isfinite(rough).sum(axis=-1, keepdims=True) // 2, axis=-1)
-    jitter = np.nan_to_num(median) / _MEDIAN_THIRD_DIFFERENCE
-    used = np.isfinite(frames) & (np.arange(frames.shape[-1])[::-1] < 1.5 + _FRAMES_PER_ROOT_MM * np.sqrt(jitter))
-    times = np.where(used, frames, 0)
-    times = used * (times - times.sum(axis=-1, keepdims=True) / np.maximum(used.sum(axis=-1, keepdims=True), 1))
-    spread = np.maximum((times**2).sum(axis=-1, keepdims=True), 1e-12)
-    slope = (times[..., None] * np.where(used[..., None], path, 0)).sum(axis=-2) / spread
-    squared = np.maximum((slope**2).sum(axis=-1, keepdims=True), 1e-12)
-    return slope * np.maximum(1 - _DOUBT * jitter**2 / spread / squared, 0)
-
-
-def travelled(speed: np.ndarray, lost_for: ArrayLike, ahead: ArrayLike, fps: float) -> np.ndarray:
-    """(..., 3): how far the pelvis is, `ahead` frames from now, from where it was last seen `lost_for` frames ago."""
-    coast = COAST_SECONDS * fps
-    return speed * np.where(np.less_equal(lost_for, coast), np.add(lost_for, ahead), coast)[..., None]
 
 
 def turn(poses: np.ndarray, angle: np.ndarray) -> np.ndarray:
@@ -67,6 +44,10 @@ def centre_and_face(
     (frames, joints, 3) -> poses (frames, joints, 3), path (frames, 3) and heading (frames,) in radians, such that
     positions = turn(poses, heading) + path. The body then faces +z. With `hips=None` nothing is turned.
     A root or hip that is lost is carried along with the other joints from where it was last seen, so only it is NaN.
+
+    >>> poses, path, heading = centre_and_face(ml.generate(2).world)
+    >>> poses.shape, path.shape, heading.shape
+    ((50, 17, 3), (50, 3), (50,))
     """
     placed = positions
     if is_lost(positions[:, [root, *(hips or ())]]).any():
@@ -109,6 +90,10 @@ class Body(Motion):
     place. `shifts` (frames, joints, 3), on the floor, lead from each joint to where the file's rig has it.
     `breaks` (frames,) flags each frame that does not continue the one before it, as when the tracker jumps to someone
     else: nothing should be learned or scored across one.
+
+    >>> body = ml.retarget(ml.sample("01_01"))
+    >>> body.positions[0, 0].tolist(), body.has_path
+    ([0.0, 0.0, 0.0], True)
     """
 
     path: np.ndarray | None = field(default=None, kw_only=True)
@@ -151,7 +136,7 @@ class Body(Motion):
     def to_world(self, poses: ArrayLike, newest: ArrayLike, ahead: ArrayLike, *, travel: bool = True) -> np.ndarray:
         """Place (..., joints, 3) poses, predicted `ahead` frames after frame `newest`, on the floor (mm, Y up).
 
-        For models that do not predict the root's path. It is carried on at `travel.velocity`, or with `travel=False`
+        For models that do not predict the root's path. It is carried on at its `velocity`, or with `travel=False`
         not at all, and the heading is held. Nothing after `newest` is used. `newest` and `ahead` broadcast over `...`.
         """
         poses, newest = np.asarray(poses, dtype=np.float64), np.asarray(newest)
@@ -221,3 +206,28 @@ def _velocity_at(last: np.ndarray, path: np.ndarray, last_tracked: np.ndarray, b
     frames = tracked[np.maximum(rows, 0)]
     usable = (rows >= 0) & (stretch[frames] == stretch[wanted, None]) & ~is_lost(path[frames])
     return velocity(np.where(usable, frames, np.nan), np.where(usable[..., None], path[frames], np.nan))[back]
+
+
+def velocity(frames: np.ndarray, path: np.ndarray) -> np.ndarray:
+    """(..., W) frame numbers and (..., W, 3) mm, newest last and NaN before the first -> (..., 3) mm a frame.
+
+    The jitter s is measured from the path's third differences. v is the slope of a line through the last
+    2 + 0.7 sqrt(s) frames, times max(0, 1 - 24 var(v) / |v|²). With no jitter that is the last step.
+    """
+    steps = np.diff(path, axis=-2) / np.diff(frames)[..., None]
+    rough = np.sort(abs(np.diff(steps, 2, axis=-2)).reshape(*frames.shape[:-1], -1))  # NaN sorts last
+    median = np.take_along_axis(rough, np.isfinite(rough).sum(axis=-1, keepdims=True) // 2, axis=-1)
+    jitter = np.nan_to_num(median) / _MEDIAN_THIRD_DIFFERENCE
+    used = np.isfinite(frames) & (np.arange(frames.shape[-1])[::-1] < 1.5 + _FRAMES_PER_ROOT_MM * np.sqrt(jitter))
+    times = np.where(used, frames, 0)
+    times = used * (times - times.sum(axis=-1, keepdims=True) / np.maximum(used.sum(axis=-1, keepdims=True), 1))
+    spread = np.maximum((times**2).sum(axis=-1, keepdims=True), 1e-12)
+    slope = (times[..., None] * np.where(used[..., None], path, 0)).sum(axis=-2) / spread
+    squared = np.maximum((slope**2).sum(axis=-1, keepdims=True), 1e-12)
+    return slope * np.maximum(1 - _DOUBT * jitter**2 / spread / squared, 0)
+
+
+def travelled(speed: np.ndarray, lost_for: ArrayLike, ahead: ArrayLike, fps: float) -> np.ndarray:
+    """(..., 3): how far the pelvis is, `ahead` frames from now, from where it was last seen `lost_for` frames ago."""
+    coast = COAST_SECONDS * fps
+    return speed * np.where(np.less_equal(lost_for, coast), np.add(lost_for, ahead), coast)[..., None]

@@ -164,6 +164,9 @@ def generate(
     `quirks` scales how far each style departs from the plain activity: at 0, only its pace differs.
     `noise_mm` adds a tracker's jitter, and only then do the bones change length. A seed gives the same person
     and styles whatever the `seconds` and `fps`.
+
+    >>> generate(4, activities="walk").segments
+    [Segment(start=0, stop=100, activity='walk', cycle_seconds=...)]
     """
     names = [activities] if isinstance(activities, str) else list(activities)
     _check(seconds, checked_fps(fps, "generate"), seed, names, segment_seconds, quirks, noise_mm)

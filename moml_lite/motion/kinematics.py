@@ -12,7 +12,11 @@ Transform = tuple[np.ndarray, np.ndarray]
 
 
 def euler_rotation(radians: np.ndarray, axes: Sequence[str]) -> np.ndarray:
-    """(..., len(axes)) angles -> (..., 3, 3). Axes "zxy" give Rz @ Rx @ Ry, so the last axis turns a vector first."""
+    """(..., len(axes)) angles -> (..., 3, 3). Axes "zxy" give Rz @ Rx @ Ry, so the last axis turns a vector first.
+
+    >>> (euler_rotation(np.radians([90]), "z") @ [1, 0, 0]).round().tolist()
+    [0.0, 1.0, 0.0]
+    """
     columns = np.multiply.outer(np.eye(3), np.ones(radians.shape[:-1]))  # frames last, where NumPy is quickest
     for index, axis in enumerate(axes):
         # Multiplying on the right by a turn about one axis mixes the other two columns.
@@ -28,6 +32,11 @@ def forward_kinematics(
     """(frames, channels) -> (frames, joints, 3), by G[j] = G[parent] @ R[j] and p[j] = p[parent] + G[parent] @ t[j].
 
     `transform(j, rows)` gives joint j's (R, t) for some rows of `channels`. Parents come before their children.
+
+    >>> def hinge(joint, angles):  # each joint is 100 mm along x from its parent, and turns about z
+    ...     return euler_rotation(angles[:, [joint]], "z"), np.array([100.0, 0, 0])
+    >>> forward_kinematics([-1, 0], np.radians([[90, 0]]), hinge).round().tolist()
+    [[[100.0, 0.0, 0.0], [100.0, 100.0, 0.0]]]
     """
     positions = np.empty((len(channels), len(parents), 3))
     for start in range(0, len(channels), _BATCH):

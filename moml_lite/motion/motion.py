@@ -1,4 +1,7 @@
-"""Joint positions over time: the one validated type that every reader ends in."""
+"""Joint positions over time.
+
+A reader gives a `Recording`, in the file's own axes and unit. `to_motion` turns it into a validated `Motion`.
+"""
 
 import math
 import os
@@ -18,7 +21,11 @@ from moml_lite.terminal import printable
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Motion:
-    """Positions (frames, joints, 3) in mm with Y up, at `fps` frames a second. NaN marks lost tracking."""
+    """Positions (frames, joints, 3) in mm with Y up, at `fps` frames a second. NaN marks lost tracking.
+
+    >>> Motion(np.zeros((100, 17, 3)), 50, ml.BODY, "still").resample(25)[10:]
+    Motion('still', 40 frames at 25 Hz, 17 joints)
+    """
 
     positions: np.ndarray
     fps: float
@@ -108,6 +115,9 @@ class Recording:
     up:        "x", "y" or "z", with "-" in front if that axis points down.
     rest:      (joints, 3), the rig's pose when every angle is zero.
     notes:     what the reader decided, by topic; these end up in the body's report.
+
+    >>> Recording(np.zeros((100, 17, 3)), ml.BODY, fps=30).names[0]
+    'pelvis'
     """
 
     positions: np.ndarray

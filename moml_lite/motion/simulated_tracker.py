@@ -1,4 +1,4 @@
-"""A camera's faults, put on any take: jitter, lost joints and an uneven clock."""
+"""What a live stream meets, put on any take: a camera's jitter, lost joints and uneven clock, or a change of person."""
 
 import math
 from collections.abc import Callable, Iterator
@@ -54,6 +54,11 @@ def simulate_tracker(
     interval_ms: (shortest, longest), as (17, 67): the time from each frame to the next is drawn evenly from these.
 
     Each fault has random numbers of its own, so with one seed more noise loses the same joints at the same times.
+
+    >>> tracker = simulate_tracker(ml.generate(2), noise_mm=10, dropout=0.05)
+    >>> t, pose = next(iter(tracker))
+    >>> t, pose.shape
+    (0.0, (17, 3))
     """
     motion = in_the_room(motion)
     fps = checked_fps(fps, motion.label)
@@ -93,15 +98,15 @@ def _uneven_points(motion: Motion, interval_ms: tuple[float, float], random: np.
     return at[at <= len(motion) - 1]
 
 
-# SECTION: Two takes as one stream, in which the person or the activity changes without notice.
-
-
 def splice(first: Motion, second: Motion) -> Body:
     """All of `first`, then all of `second`, turned and moved to begin where the first ended and facing the same way.
 
     The second stands on what the first stood on, whatever height its tracker gave the floor. Its pose is not blended,
     and no break is flagged at the join, so a stream is not told that the person changed. Breaks within a take stay.
     A plain Motion is retargeted, and the second take is brought to the first one's skeleton and frame rate.
+
+    >>> splice(ml.generate(2, seed=1), ml.generate(3, seed=2)).duration
+    5.0
     """
     first = first if isinstance(first, Body) else retarget(first)
     second = prepare(second, first.skeleton, first.fps)

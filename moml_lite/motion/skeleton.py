@@ -1,4 +1,7 @@
-"""Named joints in a tree, and the 17-joint skeleton that the shipped models use."""
+"""Named joints in a tree, and the 17-joint skeleton that the shipped models use.
+
+Left and right are read from the joints' names, whatever their prefix, case or separator.
+"""
 
 import operator
 import re
@@ -8,8 +11,6 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-
-# SECTION: Reading a joint's name: its words and its side, whatever the prefix, case or separator.
 
 SIDES = {"l": "left", "left": "left", "lf": "left", "r": "right", "right": "right", "rt": "right"}
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
@@ -41,7 +42,12 @@ def side_and_part(name: str) -> tuple[str, tuple[str, ...]]:
 
 @dataclass(frozen=True, init=False)
 class Skeleton:
-    """Joint names, and for each joint the index of its parent (-1 for a root)."""
+    """Joint names, and for each joint the index of its parent (-1 for a root).
+
+    >>> hips = Skeleton(["pelvis", "LeftHip", "RightHip"], [-1, 0, 0])
+    >>> hips.bones, hips.mirror
+    ([(0, 1), (0, 2)], [0, 2, 1])
+    """
 
     names: tuple[str, ...]
     parents: tuple[int, ...]

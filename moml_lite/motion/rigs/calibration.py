@@ -1,4 +1,7 @@
-"""The few constants of a recording: its unit, axes, tilt, sides and proportions. Files and live streams share this."""
+"""The few constants of a recording: its unit, axes, tilt, sides and proportions. Files and live streams share this.
+
+`match` finds what the joints' names alone say, as a `Rig`. `calibrate` adds what the poses show, as a `Calibration`.
+"""
 
 import warnings
 from collections.abc import Collection
@@ -8,7 +11,6 @@ import numpy as np
 
 from moml_lite.motion.file_coordinates import ADULT_LEG_MM, HUMAN_LEG_MM, Report, Source
 from moml_lite.motion.rigs import anatomy, glitches
-from moml_lite.motion.rigs import placement as first_frames
 from moml_lite.motion.rigs.anatomy import CLEARLY_HANDED, Landmarks, handedness, inhuman, odd_limbs
 from moml_lite.motion.rigs.fitting import Fit, fit_rig
 from moml_lite.motion.rigs.glitches import Continuity
@@ -18,7 +20,8 @@ from moml_lite.motion.rigs.up_axis import is_upright, levelling, on_floor, stand
 from moml_lite.motion.skeleton import BODY, Skeleton, side_and_part
 from moml_lite.terminal import printable
 
-# SECTION: What names alone say about turning poses of one skeleton into poses of another.
+_UNSETTLED_SLACK = 1.5  # a few noisy frames measure a bone badly
+_PLAINLY_HANDED = 0.8
 
 
 @dataclass(frozen=True)
@@ -46,7 +49,7 @@ class Rig:
 
     def leading_poses(self, opening: np.ndarray) -> int:
         """How many of the first (frames, joints, 3) are no part of the take."""
-        skip = 0 if self.is_asf else first_frames.leading_poses(opening)
+        skip = 0 if self.is_asf else glitches.leading_poses(opening)
         return skip if self.tracked(opening[skip:]).any() else 0
 
 
@@ -85,10 +88,6 @@ def _pick(skeleton: Skeleton, target: Skeleton) -> list[int]:
             f"{printable(', '.join(missing))}. Rename the joints, or use a model trained on this skeleton."
         )
     return picked
-
-
-_UNSETTLED_SLACK = 1.5  # a few noisy frames measure a bone badly
-_PLAINLY_HANDED = 0.8
 
 
 class RetargetWarning(UserWarning):

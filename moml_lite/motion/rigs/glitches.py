@@ -1,6 +1,7 @@
-"""What trackers get wrong in single frames: lost joints given as numbers, sides exchanged, a jump to someone else.
+"""What trackers get wrong in single frames: a leading T-pose, lost joints given as numbers, left and right exchanged,
+and a jump to someone else.
 
-Each frame is judged by itself and those before it. Positions are in the tracker's own axes and unit.
+Positions are in the tracker's own axes and unit. After the opening, a frame is judged only by itself and earlier ones.
 """
 
 from collections.abc import Mapping
@@ -13,11 +14,36 @@ from moml_lite.motion.resampling import longest_gap
 from moml_lite.motion.rigs.anatomy import CLEARLY_HANDED, Landmarks, direction, dot, handedness, length, typical
 from moml_lite.motion.rigs.joint_map import CHAINS, SIDES
 
+OPENING_SECONDS = 0.36  # ten poses at 25 Hz: a model makes its first prediction when the last of them arrives
 _JUMP_MM, _SPRINT_MM_S = 300.0, 8000.0  # nobody moves farther than the first plus the second times the time
 _ORDINARY_STEP_MM = 100.0  # a frame in which no coordinate changes by more needs no closer look
 _CROSSED_MM2 = 15_000.0  # well above what 30 mm of jitter does to limbs that are close together
 _FOLLOWED_SECONDS = 0.11  # over a longer step, limbs can really change places
 _LONGEST_SWAP_SECONDS = 0.5  # then the tracker's sides are believed, unless the body shows them to be wrong
+
+
+def opening_frames(fps: float, target_fps: float = 25) -> int:
+    """How many source frames have arrived by the time of the first prediction."""
+    return int(min(OPENING_SECONDS, 9 / target_fps) * fps + 1e-6) + 1
+
+
+def leading_poses(opening: np.ndarray) -> int:
+    """How many frames at the start of (frames, joints, 3) are a pose put before the take, such as a T-pose.
+
+    Such a pose is held perfectly still and then left in one jump: a tenth of the body's radius or more, and over
+    five times as far as the take then moves in a frame. The unit does not matter.
+    """
+    frames = np.flatnonzero(np.isfinite(opening).any(axis=(1, 2)))
+    poses = opening[frames][:, np.isfinite(opening[frames]).all(axis=(0, 2))]
+    if len(frames) < 4 or frames[0] > 0 or poses.shape[1] == 0:
+        return 0
+    radius = np.linalg.norm(poses[-1] - poses[-1].mean(axis=0), axis=-1).mean()
+    steps = np.linalg.norm(np.diff(poses, axis=0), axis=-1).mean(axis=1) / np.diff(frames)
+    first = int(np.argmax(steps > 1e-4 * radius))
+    if first == len(steps) - 1:
+        return 0
+    jumps = steps[first:] > max(0.1 * radius, 5 * float(np.median(steps[first + 1 :])))
+    return int(frames[first + np.argmin(jumps)]) if jumps[0] else 0  # resampling may have spread the jump
 
 
 def marked_lost(poses: np.ndarray, index: Mapping[str, int]) -> np.ndarray:
@@ -74,15 +100,15 @@ class Continuity:
         if np.isnan(pose[self._joints, 0]).all():
             return pose, False
         before, elapsed = self._before, time - self._time
-        stirred = before is not None and self._stirred(before, pose)
+        moved_far = before is not None and self._moved_far(before, pose)
         broken = before is not None and elapsed > self._longest_gap
-        if before is not None and stirred:
+        if before is not None and moved_far:
             broken |= self._jumped(before, pose, elapsed)
         if before is None or broken or elapsed > _FOLLOWED_SECONDS:
             backwards = self._sides(pose, 0) < -2
             repaired = self._exchanged(pose, np.hstack(self._limbs)) if backwards else pose
-        elif stirred:
-            repaired, relabelled = self._followed(before, pose, time)
+        elif moved_far:
+            repaired, relabelled = self._unswapped(before, pose, time)
             broken |= relabelled
         else:
             repaired = pose
@@ -97,7 +123,7 @@ class Continuity:
         """`step` for a whole take: (frames, joints, 3), (frames,) breaks, and the number of frames repaired."""
         poses, breaks, repaired = poses.copy(), np.zeros(len(poses), dtype=bool), 0
         frames = np.flatnonzero(~is_lost(poses[:, self._joints]).all(axis=1))
-        odd = self._stirred(poses[frames[:-1]], poses[frames[1:]]) | (np.diff(frames) / fps > _FOLLOWED_SECONDS)
+        odd = self._moved_far(poses[frames[:-1]], poses[frames[1:]]) | (np.diff(frames) / fps > _FOLLOWED_SECONDS)
         for frame, is_odd in zip(frames.tolist(), [True, *odd.tolist()], strict=True):
             if is_odd or self._swapped_since is not None:
                 poses[frame], breaks[frame] = self.step(poses[frame], frame / fps)
@@ -105,7 +131,7 @@ class Continuity:
             self._before, self._time = poses[frame], frame / fps
         return poses, breaks, repaired
 
-    def _stirred(self, before: np.ndarray, after: np.ndarray) -> np.ndarray:
+    def _moved_far(self, before: np.ndarray, after: np.ndarray) -> np.ndarray:
         return (abs(after - before).take(self._joints, axis=-2) > _ORDINARY_STEP_MM / self._unit_mm).any(axis=(-2, -1))
 
     def _jumped(self, before: np.ndarray, pose: np.ndarray, elapsed: float) -> bool:
@@ -115,7 +141,7 @@ class Continuity:
             return False
         return bool(np.linalg.norm([typical(values) for values in steps.T]) > farthest)
 
-    def _followed(self, before: np.ndarray, pose: np.ndarray, time: float) -> tuple[np.ndarray, bool]:
+    def _unswapped(self, before: np.ndarray, pose: np.ndarray, time: float) -> tuple[np.ndarray, bool]:
         """Undo each exchange of the legs or the arms. Also say if one was instead taken as the tracker's correction."""
         relabelled = False
         for limb, pairs in enumerate(self._limbs):

@@ -1,4 +1,8 @@
-"""Retargeting a tracker's poses one at a time."""
+"""Retargeting a tracker's poses one at a time.
+
+`LiveRetargeter` holds the first poses back and calibrates on them. After that, its `LiveCalibrator` calibrates again
+from time to time, and its `LivePerson` keeps the body moving smoothly on the floor while the calibration changes.
+"""
 
 import math
 import warnings
@@ -15,69 +19,19 @@ from moml_lite.motion.motion import checked_fps
 from moml_lite.motion.resampling import Resampler, longest_gap
 from moml_lite.motion.rigs.anatomy import length
 from moml_lite.motion.rigs.calibration import Calibration, RetargetWarning, Rig, calibrate, match
+from moml_lite.motion.rigs.glitches import opening_frames
 from moml_lite.motion.rigs.live_clock import Clock
-from moml_lite.motion.rigs.placement import GUESSED_UP, Joints, as_skeleton, named, opening_frames, with_options
-from moml_lite.motion.rigs.retargeting import Posed, Poser, Tally
+from moml_lite.motion.rigs.placement import GUESSED_UP, Joints, as_skeleton, named, with_options
+from moml_lite.motion.rigs.retargeting import FaultCounts, Posed, Poser
 from moml_lite.motion.rigs.up_axis import UnclearUp
 from moml_lite.motion.skeleton import BODY, Skeleton
-
-# SECTION: Calibrating again as a live stream goes on, from a bounded, even sample of the frames so far.
 
 SETTLED_SECONDS = 2.0  # until then a tracker may be locking on: its convention stands, and nothing is warned of
 _LONGEST_INTERVAL_SECONDS = 10.0
 _SAMPLE_FRAMES = 256
-
-
-class LiveCalibrator:
-    """Calibrates on the `first` tracked frames, again whenever their number has doubled, and then every 10 s."""
-
-    def __init__(self, rig: Rig, source: Source, fps: float, first: int, label: str) -> None:
-        self._rig, self._source, self._fps, self._label = rig, source, fps, label
-        self._sample: list[np.ndarray] = []
-        self._stride, self._count, self._due = 1, 0, first
-        self._warned: set[str] = set()
-
-    def add(self, pose: np.ndarray) -> None:
-        """Take a tracked (joints, 3) pose, as the tracker gave it."""
-        if self._count % self._stride == 0:
-            self._sample.append(pose)
-            if len(self._sample) > _SAMPLE_FRAMES:
-                self._sample, self._stride = self._sample[::2], 2 * self._stride
-        self._count += 1
-
-    def improved(self, current: Calibration) -> Calibration:
-        """A newer calibration if one is due. Frames that make no sense leave the current one, with one warning."""
-        if self._count < self._due or not self._rig.body:
-            return current
-        try:
-            return self.calibrate(current)
-        except ValueError as refusal:
-            if self._count >= SETTLED_SECONDS * self._fps and "refusal" not in self._warned:
-                self._warned.add("refusal")
-                warnings.warn(f"{self._label}: {refusal}", RetargetWarning, stacklevel=2)
-            return current
-
-    def calibrate(self, current: Calibration | None = None) -> Calibration:
-        """Calibrate now, or raise a ValueError. Each topic is warned of once."""
-        self._due = self._count + min(self._count, round(_LONGEST_INTERVAL_SECONDS * self._fps))
-        poses, seconds = np.stack(self._sample), self._count / self._fps
-        settled = seconds >= SETTLED_SECONDS
-        try:
-            found = calibrate(poses, seconds, self._rig, self._source, current, settled)
-        except UnclearUp:
-            if current and GUESSED_UP not in current.source.decisions["up"]:
-                return current
-            guessed = self._source.overridden(None, "y", GUESSED_UP)
-            found = calibrate(poses, seconds, self._rig, guessed, current, settled)
-        if settled:
-            found.warn(self._label, but=self._warned)
-            self._warned |= set(found.doubts)
-        return found
-
-
-# SECTION: A person on the floor, followed live while the calibration changes under them.
-
 GLIDE_MM_S = 25.0  # no joint moves faster than this towards its place under a newer calibration
+_LABEL = "The tracker"
+_GAPS_IN_A_ROW = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,111 +54,16 @@ class FloorFrame:
         return turn(self.pose - self.path, np.asarray(-self.heading))
 
 
-class LivePerson:
-    """Takes raw poses as they come, and places the frames that are interpolated between them.
-
-    On the floor a pose is the calibration's plus `correction`. A new calibration changes the correction so that no
-    joint moves. The pelvis's share of it stays, and the rest fades slowly.
-    """
-
-    poser: Poser
-    _offset: np.ndarray
-    _fading: np.ndarray
-
-    def __init__(self, calibration: Calibration, fps: float, target_fps: float) -> None:
-        self.tally = Tally(calibration.rig.target)
-        self.floor = np.zeros((len(calibration.rig.target), 3))  # the last frame with anyone in it, filled in
-        self.heading, self.lost_for = 0.0, 0
-        self.path: deque[np.ndarray] = deque(maxlen=HISTORY)
-        self._frames: deque[int] = deque(maxlen=HISTORY)  # the number of each frame in `path`
-        self._fps, self._glide = fps, GLIDE_MM_S / target_fps
-        self._raw = np.empty(0)
-        self._newest: Posed | None = None
-        self._velocity: np.ndarray | None = None
-        self._start(calibration)
-
-    @property
-    def correction(self) -> np.ndarray:
-        """(joints, 3), in mm."""
-        return self._offset + self._fading
-
-    def receive(self, pose: np.ndarray, time: float) -> tuple[np.ndarray, bool]:
-        """Take the next raw (joints, 3) pose. Return it repaired, and whether a break precedes it."""
-        repaired, broken = self._continuity.step(pose, time) if self._continuity else (pose, False)
-        self.tally.swapped += repaired is not pose
-        if self.poser.sees(repaired):
-            self._raw, self._newest = repaired, None
-        return repaired, broken
-
-    def place(self, pose: np.ndarray, after_break: bool) -> FloorFrame:
-        """Put the next of the model's frames, still (rig joints, 3) in the tracker's coordinates, on the floor."""
-        rig = self.poser.calibration.rig
-        self.lost_for += 1
-        if not self.poser.sees(pose):
-            frame = FloorFrame.empty(len(rig.target), after_break)
-        else:
-            if self._fading.any():
-                self._fading = self._fading * (1 - self._glide / max(length(self._fading).max(), self._glide))
-            posed = self.poser(pose[None])
-            floor = posed.floor[0] + self.correction
-            seen = np.where(posed.lost[0, :, None], np.nan, floor)
-            frame = FloorFrame(seen, after_break, floor[rig.root].copy(), float(heading_of(floor, rig.hips)))
-            self._newest = None
-        if after_break:
-            self._frames.clear()
-            self._velocity = None
-        if math.isfinite(frame.path.sum() + frame.heading):
-            self.floor, self.heading, self.lost_for, self._velocity = floor, frame.heading, 0, None
-            self.path.append(floor[rig.root])
-            self._frames.append(self.tally.frames)
-        self.tally.count(frame.pose[None], np.array([after_break]))
-        return frame
-
-    def newest(self) -> Posed:
-        """The newest raw pose with anyone in it, before the correction."""
-        if self._newest is None:
-            self._newest = self.poser(self._raw[None], remember=False)
-        return self._newest
-
-    def velocity(self) -> np.ndarray:
-        """The pelvis's, (3,) in mm a frame, from the frames since the last break."""
-        if self._velocity is None:
-            frames, path = np.full(HISTORY, np.nan), np.full((HISTORY, 3), np.nan)
-            if count := len(self._frames):
-                frames[-count:], path[-count:] = self._frames, list(self.path)[-count:]
-            self._velocity = velocity(frames, path)
-        return self._velocity
-
-    def recalibrate(self, calibration: Calibration) -> bool:
-        """Go on with this calibration. Return whether that is a break: another axis, unit or handedness."""
-        if calibration is self.poser.calibration:
-            return False
-        old, new = self.poser.calibration.source, calibration.source
-        if np.trace(old.axes @ new.axes.T) < 1.5 or abs(math.log(old.unit_mm / new.unit_mm)) > 0.3:
-            self._start(calibration)
-            return True
-        before = self.newest().floor[0]
-        self.poser, self._newest = self.poser.recalibrated(calibration), None
-        change = np.nan_to_num(before - self.newest().floor[0])
-        self._offset = self._offset + change[calibration.rig.root]
-        self._fading = self._fading + change - change[calibration.rig.root]
-        return False
-
-    def _start(self, calibration: Calibration) -> None:
-        self.poser, self._continuity = Poser(calibration), calibration.continuity(self._fps)
-        self._offset, self._fading, self._newest = np.zeros(3), np.zeros_like(self.floor), None
-
-
-_LABEL = "The tracker"
-_GAPS_IN_A_ROW = 10
-
-
 class LiveRetargeter:
     """Turns a tracker's raw poses into a model's, at `target_fps`. Nothing depends on a pose that has not arrived.
 
     `skeleton` is a Skeleton, a list of names, or a keypoint set such as "coco". The first 0.36 s of a person are held
     back for calibration and then come out together, in time for the first prediction. Calibration goes on improving
     after that. Memory does not grow with the stream.
+
+    >>> live = LiveRetargeter("body", fps=25)
+    >>> [len(live.push(pose)) for pose in ml.generate(1).world[:12]]
+    [0, 0, 0, 0, 0, 0, 0, 0, 0, 10, 1, 1]
     """
 
     def __init__(
@@ -242,18 +101,12 @@ class LiveRetargeter:
     def report(self) -> Report | None:
         """What has been decided, repaired and lost so far, once the first frames have arrived."""
         person = self._person
-        return person.tally.report(person.poser.calibration, self.fps, self.target_fps) if person else None
+        return person.faults.report(person.poser.calibration, self.fps, self.target_fps) if person else None
 
     @property
     def lag(self) -> float:
         """How many of the model's frames (0 to below 1) the newest raw pose is ahead of the newest frame."""
         return self._resampler.lag
-
-    @property
-    def newest(self) -> np.ndarray:
-        """The newest raw pose that had anyone in it, on the floor. `from_floor` turns it back into the tracker's."""
-        posed = self._tracked().newest()
-        return np.where(posed.lost[0, :, None], np.nan, posed.floor[0] + self._tracked().correction)
 
     @property
     def unit_mm(self) -> float:
@@ -311,7 +164,7 @@ class LiveRetargeter:
             raise ValueError(f"a pose has shape {pose.shape}; the skeleton needs {shape}.")
         return pose
 
-    def _tracked(self) -> LivePerson:
+    def _tracked(self) -> "LivePerson":
         if self._person is None or not self._person.path:
             raise ValueError(f"{_LABEL}: no body has been tracked yet. Push at least {self._opening} poses first.")
         return self._person
@@ -343,9 +196,154 @@ class LiveRetargeter:
         except ValueError:
             self.reset()
             raise
-        person.tally.skipped = skip
+        person.faults.skipped = skip
         return [frame for held in zip(poses[skip:], times[skip:], strict=True) for frame in self._follow(person, *held)]
 
-    def _follow(self, person: LivePerson, pose: np.ndarray, time: float) -> list[FloorFrame]:
+    def _follow(self, person: "LivePerson", pose: np.ndarray, time: float) -> list[FloorFrame]:
         pose, broken = person.receive(pose, time)
         return [person.place(*frame) for frame in self._resampler.push(pose, time, broken)]
+
+
+class LiveCalibrator:
+    """Calibrates on the `first` tracked frames, again whenever their number has doubled, and then every 10 s.
+
+    It keeps an even sample of the frames so far, of bounded size.
+    """
+
+    def __init__(self, rig: Rig, source: Source, fps: float, first: int, label: str) -> None:
+        self._rig, self._source, self._fps, self._label = rig, source, fps, label
+        self._sample: list[np.ndarray] = []
+        self._stride, self._count, self._due = 1, 0, first
+        self._warned: set[str] = set()
+
+    def add(self, pose: np.ndarray) -> None:
+        """Take a tracked (joints, 3) pose, as the tracker gave it."""
+        if self._count % self._stride == 0:
+            self._sample.append(pose)
+            if len(self._sample) > _SAMPLE_FRAMES:
+                self._sample, self._stride = self._sample[::2], 2 * self._stride
+        self._count += 1
+
+    def improved(self, current: Calibration) -> Calibration:
+        """A newer calibration if one is due. Frames that make no sense leave the current one, with one warning."""
+        if self._count < self._due or not self._rig.body:
+            return current
+        try:
+            return self.calibrate(current)
+        except ValueError as refusal:
+            if self._count >= SETTLED_SECONDS * self._fps and "refusal" not in self._warned:
+                self._warned.add("refusal")
+                warnings.warn(f"{self._label}: {refusal}", RetargetWarning, stacklevel=2)
+            return current
+
+    def calibrate(self, current: Calibration | None = None) -> Calibration:
+        """Calibrate now, or raise a ValueError. Each topic is warned of once."""
+        self._due = self._count + min(self._count, round(_LONGEST_INTERVAL_SECONDS * self._fps))
+        poses, seconds = np.stack(self._sample), self._count / self._fps
+        settled = seconds >= SETTLED_SECONDS
+        try:
+            found = calibrate(poses, seconds, self._rig, self._source, current, settled)
+        except UnclearUp:
+            if current and GUESSED_UP not in current.source.decisions["up"]:
+                return current
+            guessed = self._source.overridden(None, "y", GUESSED_UP)
+            found = calibrate(poses, seconds, self._rig, guessed, current, settled)
+        if settled:
+            found.warn(self._label, but=self._warned)
+            self._warned |= set(found.doubts)
+        return found
+
+
+class LivePerson:
+    """Takes raw poses as they come, and places the frames that are interpolated between them.
+
+    On the floor a pose is the calibration's plus `correction`. A new calibration changes the correction so that no
+    joint moves. The pelvis's share of it stays, and the rest fades slowly.
+    """
+
+    poser: Poser
+    _offset: np.ndarray
+    _fading: np.ndarray
+
+    def __init__(self, calibration: Calibration, fps: float, target_fps: float) -> None:
+        self.faults = FaultCounts(calibration.rig.target)
+        self.floor = np.zeros((len(calibration.rig.target), 3))  # the last frame with anyone in it, filled in
+        self.heading, self.lost_for = 0.0, 0
+        self.path: deque[np.ndarray] = deque(maxlen=HISTORY)
+        self._frames: deque[int] = deque(maxlen=HISTORY)  # the number of each frame in `path`
+        self._fps, self._glide = fps, GLIDE_MM_S / target_fps
+        self._raw = np.empty(0)
+        self._newest: Posed | None = None
+        self._velocity: np.ndarray | None = None
+        self._start(calibration)
+
+    @property
+    def correction(self) -> np.ndarray:
+        """(joints, 3), in mm."""
+        return self._offset + self._fading
+
+    def receive(self, pose: np.ndarray, time: float) -> tuple[np.ndarray, bool]:
+        """Take the next raw (joints, 3) pose. Return it repaired, and whether a break precedes it."""
+        repaired, broken = self._continuity.step(pose, time) if self._continuity else (pose, False)
+        self.faults.swapped += repaired is not pose
+        if self.poser.sees(repaired):
+            self._raw, self._newest = repaired, None
+        return repaired, broken
+
+    def place(self, pose: np.ndarray, after_break: bool) -> FloorFrame:
+        """Put the next of the model's frames, still (rig joints, 3) in the tracker's coordinates, on the floor."""
+        rig = self.poser.calibration.rig
+        self.lost_for += 1
+        if not self.poser.sees(pose):
+            frame = FloorFrame.empty(len(rig.target), after_break)
+        else:
+            if self._fading.any():
+                self._fading = self._fading * (1 - self._glide / max(length(self._fading).max(), self._glide))
+            posed = self.poser(pose[None])
+            floor = posed.floor[0] + self.correction
+            seen = np.where(posed.lost[0, :, None], np.nan, floor)
+            frame = FloorFrame(seen, after_break, floor[rig.root].copy(), float(heading_of(floor, rig.hips)))
+            self._newest = None
+        if after_break:
+            self._frames.clear()
+            self._velocity = None
+        if math.isfinite(frame.path.sum() + frame.heading):
+            self.floor, self.heading, self.lost_for, self._velocity = floor, frame.heading, 0, None
+            self.path.append(floor[rig.root])
+            self._frames.append(self.faults.frames)
+        self.faults.count(frame.pose[None], np.array([after_break]))
+        return frame
+
+    def newest(self) -> Posed:
+        """The newest raw pose with anyone in it, before the correction."""
+        if self._newest is None:
+            self._newest = self.poser(self._raw[None], remember=False)
+        return self._newest
+
+    def velocity(self) -> np.ndarray:
+        """The pelvis's, (3,) in mm a frame, from the frames since the last break."""
+        if self._velocity is None:
+            frames, path = np.full(HISTORY, np.nan), np.full((HISTORY, 3), np.nan)
+            if count := len(self._frames):
+                frames[-count:], path[-count:] = self._frames, list(self.path)[-count:]
+            self._velocity = velocity(frames, path)
+        return self._velocity
+
+    def recalibrate(self, calibration: Calibration) -> bool:
+        """Go on with this calibration. Return whether that is a break: another axis, unit or handedness."""
+        if calibration is self.poser.calibration:
+            return False
+        old, new = self.poser.calibration.source, calibration.source
+        if np.trace(old.axes @ new.axes.T) < 1.5 or abs(math.log(old.unit_mm / new.unit_mm)) > 0.3:
+            self._start(calibration)
+            return True
+        before = self.newest().floor[0]
+        self.poser, self._newest = self.poser.recalibrated(calibration), None
+        change = np.nan_to_num(before - self.newest().floor[0])
+        self._offset = self._offset + change[calibration.rig.root]
+        self._fading = self._fading + change - change[calibration.rig.root]
+        return False
+
+    def _start(self, calibration: Calibration) -> None:
+        self.poser, self._continuity = Poser(calibration), calibration.continuity(self._fps)
+        self._offset, self._fading, self._newest = np.zeros(3), np.zeros_like(self.floor), None

@@ -1,4 +1,8 @@
-"""From a file's own axes and unit to millimetres with Y up."""
+"""From a file's own axes and unit to millimetres with Y up.
+
+The user's options come first, then what the file states, then a named tracker's convention, and last what the body
+shows. `to_motion` applies them to a whole recording.
+"""
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -16,41 +20,12 @@ from moml_lite.motion.file_coordinates import (
 )
 from moml_lite.motion.motion import Motion, Recording, checked_fps, checked_positions
 from moml_lite.motion.rigs.anatomy import Landmarks, inhuman, tracked, typical
-from moml_lite.motion.rigs.glitches import marked_lost
+from moml_lite.motion.rigs.glitches import leading_poses, marked_lost, opening_frames
 from moml_lite.motion.rigs.joint_map import JointChoices, JointMap, MissingJoints, map_joints, skeleton_from_names
 from moml_lite.motion.rigs.keypoints import CONVENTIONS, KEYPOINT_SETS, keypoint_set
 from moml_lite.motion.rigs.up_axis import contradicts, evident_up
 from moml_lite.motion.skeleton import Skeleton
 from moml_lite.terminal import printable
-
-# SECTION: The first frames of a take: how many a live stream waits for, and whether they begin with a T-pose.
-
-OPENING_SECONDS = 0.36  # ten poses at 25 Hz: a model makes its first prediction when the last of them arrives
-
-
-def opening_frames(fps: float, target_fps: float = 25) -> int:
-    """How many source frames have arrived by the time of the first prediction."""
-    return int(min(OPENING_SECONDS, 9 / target_fps) * fps + 1e-6) + 1
-
-
-def leading_poses(opening: np.ndarray) -> int:
-    """How many frames at the start of (frames, joints, 3) are a pose put before the take, such as a T-pose.
-
-    Such a pose is held perfectly still and then left in one jump: a tenth of the body's radius or more, and over
-    five times as far as the take then moves in a frame. The unit does not matter.
-    """
-    frames = np.flatnonzero(np.isfinite(opening).any(axis=(1, 2)))
-    poses = opening[frames][:, np.isfinite(opening[frames]).all(axis=(0, 2))]
-    if len(frames) < 4 or frames[0] > 0 or poses.shape[1] == 0:
-        return 0
-    radius = np.linalg.norm(poses[-1] - poses[-1].mean(axis=0), axis=-1).mean()
-    steps = np.linalg.norm(np.diff(poses, axis=0), axis=-1).mean(axis=1) / np.diff(frames)
-    first = int(np.argmax(steps > 1e-4 * radius))
-    if first == len(steps) - 1:
-        return 0
-    jumps = steps[first:] > max(0.1 * radius, 5 * float(np.median(steps[first + 1 :])))
-    return int(frames[first + np.argmin(jumps)]) if jumps[0] else 0  # resampling may have spread the jump
-
 
 # What `joints=` takes: body joint -> the rig's name or index; a keypoint set's name; all the names; or a Skeleton.
 Joints = JointChoices | str | Sequence[str] | Skeleton | None
@@ -73,6 +48,10 @@ def to_motion(
 
     A rig in which no body is recognised keeps its numbers, so that its names can be looked at. Its source is left
     unsettled, and `retarget` or `prepare` will ask for what is missing.
+
+    >>> in_metres = Recording(ml.generate(2).world / 1000, ml.BODY, fps=25)
+    >>> to_motion(in_metres).source.unit_mm
+    1000.0
     """
     label = printable(recording.name) or "The recording"
     if fps is None and recording.fps is None:

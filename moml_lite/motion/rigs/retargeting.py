@@ -1,4 +1,8 @@
-"""From any motion to the body that a model needs."""
+"""From any motion to the body that a model needs.
+
+`prepare` calibrates on a whole take, repairs and resamples its frames, and hands them to a `Poser`, which puts the
+model's joints on the floor. A `FaultCounts` notes what was lost or repaired. Live streams use those two classes too.
+"""
 
 import math
 from collections.abc import Mapping
@@ -13,14 +17,93 @@ from moml_lite.motion.lost_joints import Carrier, is_lost, place_weights, typica
 from moml_lite.motion.motion import Motion, checked_fps
 from moml_lite.motion.resampling import interpolate, resample, sample_points
 from moml_lite.motion.rigs.calibration import Calibration, calibrate, match
-from moml_lite.motion.rigs.placement import Joints, as_skeleton, evenly, named, opening_frames, with_options
+from moml_lite.motion.rigs.glitches import opening_frames
+from moml_lite.motion.rigs.placement import Joints, as_skeleton, evenly, named, with_options
 from moml_lite.motion.skeleton import BODY, Skeleton
-
-# SECTION: Applying a calibration: from a rig's poses to a model's joints on the floor.
-# A lost joint costs only that joint.
 
 # How well a joint shows where the pelvis is and which way it faces. Any other joint has the last.
 _WEIGHTS, _OTHERS = {"pelvis": 1.0, "hip": 1.0, "neck": 0.2, "shoulder": 0.2}, 0.002
+_LISTED_BREAKS = 5
+
+
+def retarget(
+    motion: Motion,
+    *,
+    joints: Joints = None,
+    unit: str | float | None = None,
+    up: str | None = None,
+    fps: float = 25,
+    start: float = 0.0,
+) -> Body:
+    """The 17 joints of BODY, sampled at start + k / fps seconds, pelvis-centred and facing one way.
+
+    `body.report` says what was decided. `joints=`, `unit=` and `up=` override it, and describe the original file.
+    A leading T-pose is dropped, and time counts from the frame after it.
+
+    >>> body = retarget(ml.sample("01_01"))
+    >>> body.fps, body.positions.shape[1:]
+    (25.0, (17, 3))
+    """
+    if joints is None and unit is None and up is None:
+        return prepare(motion, BODY, fps, start)
+    motion = in_the_room(motion)
+    with named(motion.label):
+        source, skeleton = with_options(motion.source, unit, up), motion.skeleton
+        if isinstance(joints, Mapping):
+            source = replace(source, joints={**(source.joints or {}), **joints})
+        elif joints is not None:
+            source, skeleton = replace(source, joints=None), as_skeleton(joints, len(skeleton))
+    positions = source.from_file(motion.source.to_file(motion.positions))
+    return prepare(Motion(positions, motion.fps, skeleton, motion.name, source=source), BODY, fps, start)
+
+
+def prepare(motion: Motion, skeleton: Skeleton, fps: float, start: float = 0.0) -> Body:
+    """What a model of this skeleton and frame rate needs.
+
+    A Body on that skeleton is only resampled, if that. For BODY the rig is retargeted. For any other skeleton its
+    joints are picked by name, centred, and turned to face one way if it has hips.
+
+    >>> legs = Skeleton(BODY.names[:9], BODY.parents[:9])
+    >>> prepare(ml.generate(2), legs, 10).positions.shape
+    (20, 9, 3)
+    """
+    if isinstance(motion, Body) and motion.skeleton == skeleton:
+        return motion if (motion.fps, start) == (fps, 0) else motion.resample(fps, start)
+    motion = in_the_room(motion)
+    fps, label = checked_fps(fps, motion.label), motion.label
+    with named(label):
+        rig = match(motion.skeleton, skeleton, motion.source)
+        poses = rig.marked_lost(motion.source.to_file(motion.positions))
+        skip = rig.leading_poses(poses[: opening_frames(motion.fps, fps)])
+        poses = poses[skip:]
+        frames = np.flatnonzero(rig.tracked(poses))
+        calibration = calibrate(poses[evenly(frames)], len(frames) / motion.fps, rig, motion.source)
+    at = sample_points(len(poses), motion.fps, fps, start, label)
+    calibration.warn(label)
+
+    continuity, faults = calibration.continuity(motion.fps), FaultCounts(skeleton)
+    breaks, swapped = np.zeros(len(poses), dtype=bool), 0
+    if continuity:
+        poses, breaks, swapped = continuity.along(poses, motion.fps)
+    posed = Poser(calibration)(resample(poses, at, breaks))
+    _, breaks = picked_breaks(interpolate(np.cumsum(breaks), at))
+    positions, path, heading = centre_and_face(posed.floor, rig.root, rig.hips)
+    positions[posed.lost] = np.nan
+
+    faults.skipped, faults.swapped = skip, swapped
+    faults.count(positions, breaks)
+    return Body(
+        positions,
+        fps,
+        skeleton,
+        motion.name,
+        source=calibration.source,
+        path=path,
+        heading=heading,
+        shifts=np.nan_to_num(posed.shifts) if calibration.fit and calibration.fit.adjusts else None,
+        breaks=breaks,
+        report=faults.report(calibration, motion.fps, fps),
+    )
 
 
 class Posed(NamedTuple):
@@ -64,13 +147,8 @@ class Poser:
         return Posed(floor, ~(~lost @ fit.evidence), shifts)
 
 
-# SECTION: Counting what was lost and repaired along a take or a stream, for its report.
-
-_LISTED_BREAKS = 5
-
-
-class Tally:
-    """Counts of the model's frames, but for `skipped` and `swapped`, which are the tracker's."""
+class FaultCounts:
+    """What was lost and repaired. `skipped` and `swapped` count the tracker's frames, not the model's."""
 
     def __init__(self, skeleton: Skeleton) -> None:
         self.frames = self.skipped = self.swapped = 0
@@ -121,75 +199,3 @@ class Tally:
         if present and self.never_seen:
             parts.append(f"never seen: {self.never_seen}")
         return "; ".join(parts)
-
-
-def retarget(
-    motion: Motion,
-    *,
-    joints: Joints = None,
-    unit: str | float | None = None,
-    up: str | None = None,
-    fps: float = 25,
-    start: float = 0.0,
-) -> Body:
-    """The 17 joints of BODY, sampled at start + k / fps seconds, pelvis-centred and facing one way.
-
-    `body.report` says what was decided. `joints=`, `unit=` and `up=` override it, and describe the original file.
-    A leading T-pose is dropped, and time counts from the frame after it.
-    """
-    if joints is None and unit is None and up is None:
-        return prepare(motion, BODY, fps, start)
-    motion = in_the_room(motion)
-    with named(motion.label):
-        source, skeleton = with_options(motion.source, unit, up), motion.skeleton
-        if isinstance(joints, Mapping):
-            source = replace(source, joints={**(source.joints or {}), **joints})
-        elif joints is not None:
-            source, skeleton = replace(source, joints=None), as_skeleton(joints, len(skeleton))
-    positions = source.from_file(motion.source.to_file(motion.positions))
-    return prepare(Motion(positions, motion.fps, skeleton, motion.name, source=source), BODY, fps, start)
-
-
-def prepare(motion: Motion, skeleton: Skeleton, fps: float, start: float = 0.0) -> Body:
-    """What a model of this skeleton and frame rate needs.
-
-    A Body on that skeleton is only resampled, if that. For BODY the rig is retargeted. For any other skeleton its
-    joints are picked by name, centred, and turned to face one way if it has hips.
-    """
-    if isinstance(motion, Body) and motion.skeleton == skeleton:
-        return motion if (motion.fps, start) == (fps, 0) else motion.resample(fps, start)
-    motion = in_the_room(motion)
-    fps, label = checked_fps(fps, motion.label), motion.label
-    with named(label):
-        rig = match(motion.skeleton, skeleton, motion.source)
-        poses = rig.marked_lost(motion.source.to_file(motion.positions))
-        skip = rig.leading_poses(poses[: opening_frames(motion.fps, fps)])
-        poses = poses[skip:]
-        frames = np.flatnonzero(rig.tracked(poses))
-        calibration = calibrate(poses[evenly(frames)], len(frames) / motion.fps, rig, motion.source)
-    at = sample_points(len(poses), motion.fps, fps, start, label)
-    calibration.warn(label)
-
-    continuity, tally = calibration.continuity(motion.fps), Tally(skeleton)
-    breaks, swapped = np.zeros(len(poses), dtype=bool), 0
-    if continuity:
-        poses, breaks, swapped = continuity.along(poses, motion.fps)
-    posed = Poser(calibration)(resample(poses, at, breaks))
-    _, breaks = picked_breaks(interpolate(np.cumsum(breaks), at))
-    positions, path, heading = centre_and_face(posed.floor, rig.root, rig.hips)
-    positions[posed.lost] = np.nan
-
-    tally.skipped, tally.swapped = skip, swapped
-    tally.count(positions, breaks)
-    return Body(
-        positions,
-        fps,
-        skeleton,
-        motion.name,
-        source=calibration.source,
-        path=path,
-        heading=heading,
-        shifts=np.nan_to_num(posed.shifts) if calibration.fit and calibration.fit.adjusts else None,
-        breaks=breaks,
-        report=tally.report(calibration, motion.fps, fps),
-    )

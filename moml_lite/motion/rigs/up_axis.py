@@ -1,4 +1,4 @@
-"""Which of a file's axes points up."""
+"""Which way is up: the axis of a file that points up, and the tilt of a camera that is not level."""
 
 import numpy as np
 
@@ -9,6 +9,10 @@ from moml_lite.motion.rigs.joint_map import SIDES
 _UPRIGHT = np.cos(np.radians(40))
 _FLOOR = (-0.1, 0.25)  # the height of the lowest joint of a body on the floor, in leg lengths
 _LEAST_SHARE = 0.05  # of the frames, to show that someone who mostly lies also stands
+LEAST_DEGREES, MOST_DEGREES = 12.0, 45.0  # less may be the person's own lean, and more is no one standing
+LEAST_SECONDS = 1.0
+_STRAIGHT = 0.9  # hip to ankle, in leg lengths
+_IN_LINE = np.cos(np.radians(25))  # of each leg with the torso, and of the legs with each other
 
 
 class UnclearUp(ValueError):
@@ -92,14 +96,6 @@ def _or_else(vectors: np.ndarray, others: np.ndarray) -> np.ndarray:
 def _nearest(vectors: np.ndarray) -> str | None:
     along = direction(np.array([typical(values) for values in direction(vectors).T]))
     return next((axis for axis, rotation in ROTATIONS.items() if along @ rotation[1] > _UPRIGHT), None)
-
-
-# SECTION: Levelling a camera that is not level, by the frames in which the person stands straight.
-
-LEAST_DEGREES, MOST_DEGREES = 12.0, 45.0  # less may be the person's own lean, and more is no one standing
-LEAST_SECONDS = 1.0
-_STRAIGHT = 0.9  # hip to ankle, in leg lengths
-_IN_LINE = np.cos(np.radians(25))  # of each leg with the torso, and of the legs with each other
 
 
 def levelling(body: Landmarks, seconds: float, was_tilted: bool = False) -> tuple[np.ndarray, float]:

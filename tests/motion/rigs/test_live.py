@@ -122,7 +122,6 @@ def test_holding_the_newest_pose_gives_the_trackers_newest(person, name):
     theirs = [names.index(BODY.names[joint]) for joint in LIMBS]
     for pose in raw:
         if pushed := live.push(pose) or pushed:
-            np.testing.assert_allclose(live.from_floor(live.newest)[LIMBS], pose[theirs], atol=1e-9)
             np.testing.assert_allclose(live.to_source(pushed[-1], 10, travel=False)[LIMBS], pose[theirs], atol=1e-9)
     assert live.unit_mm == 1000 and "tilt" in live.report.decisions
 
@@ -133,7 +132,7 @@ def test_asking_for_poses_changes_no_later_frame(person):
     for pose in raw:
         frames += live.push_floor(pose)
         if live.report:
-            live.from_floor(live.newest)
+            live.to_source(frames[-1].centred, 10, travel=False)
     np.testing.assert_array_equal([frame.pose for frame in frames], on_the_floor(LiveRetargeter("kinect", 30), raw)[0])
 
 
