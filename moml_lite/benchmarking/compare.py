@@ -1,4 +1,4 @@
-"""`benchmark`: the same takes, the same protocol, several models."""
+"""`benchmark`: several models on the same takes and the same target frames, with a record of how they were scored."""
 
 import os
 import platform
@@ -21,28 +21,66 @@ from moml_lite.streaming.evaluation import Jitter
 from moml_lite.streaming.saved_state import fingerprint
 from moml_lite.training import load
 
-# SECTION: What a result has to say about where it came from.
+Model = str | os.PathLike[str] | Forecaster
+FILTERS = {"one-euro": OneEuro, "kalman": Kalman}  # baselines with no weights, which can be named like models
 
 
-def describe(model: Forecaster) -> dict[str, Any]:
-    """A model's size, a hash of its weights, and the recipe, seed included, that it was trained by."""
-    return {
-        "parameters": sum(parameter.numel() for parameter in model.parameters()),
-        "weights": fingerprint(model)[:16],
-        "recipe": {name: value for name, value in model.recipe.items() if name != "history"},
-    }
+def benchmark(
+    models: Model | Iterable[Model] | Mapping[str, Model],
+    data: Dataset,
+    split: str = "test",
+    latency: int | Jitter = 0,
+    control: str | None = None,
+    tracker: Faults | None = None,
+) -> Table:
+    """Score shipped names, checkpoints or models by `data`'s protocol. A mapping gives the rows labels of your own.
+
+    `control` is the row against which the others' gains are shown. All rows are scored on the same targets: a
+    model with a shorter window than another's starts each take that much later.
+
+    With `tracker=Faults(...)`, each take's raw poses go through a tracker with those faults and an `OnlinePredictor`,
+    and the errors are those in the room, at 0.2, 0.4 and 1 s.
+
+    >>> data = ml.Dataset.from_bodies(test=[ml.generate(3, seed=seed) for seed in range(3)])
+    >>> table = ml.benchmark(["zero-velocity", "ltd"], data, control="zero-velocity")
+    >>> table["ltd"].mpjpe(80) < table["zero-velocity"].mpjpe(80)
+    True
+    """
+    if isinstance(models, str | os.PathLike | Forecaster):
+        models = [models]
+    labelled = models.items() if isinstance(models, Mapping) else [(None, model) for model in models]
+    loaded = [(label, resolve(model, data)) for label, model in labelled]
+    if not loaded:
+        raise ValueError("benchmark needs at least one model.")
+    named: dict[str, Forecaster] = {}
+    for label, model in loaded:
+        name = label or model.name
+        while name in named:
+            name += "'"
+        named[name] = model
+    if control is not None and control not in named:
+        raise ValueError(f"control= names one of the models scored: {', '.join(named)}; not {control!r}.")
+    if tracker is None:
+        late = late_starts(named)
+        scores = {name: score(named[name], starting_late(data, split, late[name]), split, latency) for name in named}
+        check_same_targets(scores)
+    elif latency:
+        raise ValueError("tracker= scores fixed instants after the newest pose, so it is not combined with latency=.")
+    else:
+        scores = {name: score_tracked(model, data, split, tracker) for name, model in named.items()}
+    controls = {name: control for name in named if control is not None and name != control}
+    return replace(tabulate(scores, named, data, split, latency, tracker), controls=controls)
 
 
-def hardware() -> str:
-    """This computer's processors, and the version of PyTorch."""
-    listing = Path("/proc/cpuinfo")
-    named = re.search(r"model name\s*: (.+)", listing.read_text()) if listing.exists() else None
-    parts = [named[1] if named else platform.processor() or platform.machine(), f"{os.cpu_count()} cores"]
-    parts += [torch.cuda.get_device_name(index) for index in range(torch.cuda.device_count())]
-    return ", ".join([*parts, f"PyTorch {torch.__version__}"])
-
-
-# SECTION: Rows of one table must be scored on the same target frames, whatever window each model reads.
+def resolve(model: Model, data: Dataset) -> Forecaster:
+    """The model that a name or a path stands for."""
+    if model == "zero-velocity":  # has no weights, so it fits any skeleton
+        return ZeroVelocity(Spec(data.skeleton, data.fps, data.past_frames, data.future_frames))
+    if isinstance(model, str) and model in FILTERS:
+        return FILTERS[model](
+            Spec(data.skeleton, data.fps, data.past_frames, data.future_frames, 5, round(data.fps) + 1)
+        )
+    return model if isinstance(model, Forecaster) else load(model)
 
 
 def late_starts(models: Mapping[str, Forecaster]) -> dict[str, int]:
@@ -79,15 +117,6 @@ def check_same_targets(scores: Mapping[str, Scores]) -> None:
             )
 
 
-def note_on_windows(models: Mapping[str, Forecaster]) -> str:
-    """What the caption has to say when a row's score depends on the rows beside it."""
-    windows = {model.spec.past_frames for model in models.values()}
-    return f"Every row is scored after the longest window, {max(windows)} frames." if len(windows) > 1 else ""
-
-
-# SECTION: Errors by time into the take: does a method gain as the stream goes on?
-
-
 def score_by_time(
     model: Forecaster, data: Dataset, split: str, edges: Sequence[float], latency: int | Jitter = 0, skipped: int = 0
 ) -> dict[str, Scores]:
@@ -115,52 +144,6 @@ def score_by_time(
             if len(in_room) == len(errors):
                 spans[label].beside["room"] = Scores.of(list(errors), in_room, results[0].horizons_ms)
     return spans
-
-
-Model = str | os.PathLike[str] | Forecaster
-FILTERS = {"one-euro": OneEuro, "kalman": Kalman}  # baselines with no weights, which can be named like models
-
-
-def benchmark(
-    models: Model | Iterable[Model] | Mapping[str, Model],
-    data: Dataset,
-    split: str = "test",
-    latency: int | Jitter = 0,
-    control: str | None = None,
-    tracker: Faults | None = None,
-) -> Table:
-    """Score shipped names, checkpoints or models by `data`'s protocol. A mapping gives the rows labels of your own.
-
-    `control` is the row against which the others' gains are shown. All rows are scored on the same targets: a
-    model with a shorter window than another's starts each take that much later.
-
-    With `tracker=Faults(...)`, each take's raw poses go through a tracker with those faults and an `OnlinePredictor`,
-    and the errors are those in the room, at 0.2, 0.4 and 1 s.
-    """
-    if isinstance(models, str | os.PathLike | Forecaster):
-        models = [models]
-    labelled = models.items() if isinstance(models, Mapping) else [(None, model) for model in models]
-    loaded = [(label, resolve(model, data)) for label, model in labelled]
-    if not loaded:
-        raise ValueError("benchmark needs at least one model.")
-    named: dict[str, Forecaster] = {}
-    for label, model in loaded:
-        name = label or model.name
-        while name in named:
-            name += "'"
-        named[name] = model
-    if control is not None and control not in named:
-        raise ValueError(f"control= names one of the models scored: {', '.join(named)}; not {control!r}.")
-    if tracker is None:
-        late = late_starts(named)
-        scores = {name: score(named[name], starting_late(data, split, late[name]), split, latency) for name in named}
-        check_same_targets(scores)
-    elif latency:
-        raise ValueError("tracker= scores fixed instants after the newest pose, so it is not combined with latency=.")
-    else:
-        scores = {name: score_tracked(model, data, split, tracker) for name, model in named.items()}
-    controls = {name: control for name in named if control is not None and name != control}
-    return replace(tabulate(scores, named, data, split, latency, tracker), controls=controls)
 
 
 def tabulate(
@@ -195,11 +178,25 @@ def tabulate(
     return replace(table, measure="Error in the room", horizons_ms=horizons_ms, notes=notes.strip())
 
 
-def resolve(model: Model, data: Dataset) -> Forecaster:
-    if model == "zero-velocity":  # has no weights, so it fits any skeleton
-        return ZeroVelocity(Spec(data.skeleton, data.fps, data.past_frames, data.future_frames))
-    if isinstance(model, str) and model in FILTERS:
-        return FILTERS[model](
-            Spec(data.skeleton, data.fps, data.past_frames, data.future_frames, 5, round(data.fps) + 1)
-        )
-    return model if isinstance(model, Forecaster) else load(model)
+def note_on_windows(models: Mapping[str, Forecaster]) -> str:
+    """What the caption has to say when a row's score depends on the rows beside it."""
+    windows = {model.spec.past_frames for model in models.values()}
+    return f"Every row is scored after the longest window, {max(windows)} frames." if len(windows) > 1 else ""
+
+
+def describe(model: Forecaster) -> dict[str, Any]:
+    """A model's size, a hash of its weights, and the recipe, seed included, that it was trained by."""
+    return {
+        "parameters": sum(parameter.numel() for parameter in model.parameters()),
+        "weights": fingerprint(model)[:16],
+        "recipe": {name: value for name, value in model.recipe.items() if name != "history"},
+    }
+
+
+def hardware() -> str:
+    """This computer's processors, and the version of PyTorch."""
+    listing = Path("/proc/cpuinfo")
+    named = re.search(r"model name\s*: (.+)", listing.read_text()) if listing.exists() else None
+    parts = [named[1] if named else platform.processor() or platform.machine(), f"{os.cpu_count()} cores"]
+    parts += [torch.cuda.get_device_name(index) for index in range(torch.cuda.device_count())]
+    return ", ".join([*parts, f"PyTorch {torch.__version__}"])

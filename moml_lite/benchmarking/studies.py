@@ -1,18 +1,40 @@
-"""The project's studies. Each that is `STORED` gives the file of the same name in data/results."""
+"""The project's studies. Each that is `STORED` gives the file of the same name in data/results.
 
+They come in five groups: the shipped models; the room family; the papers' methods, trained as the papers train them;
+the systems that the papers compare with; and ablations, simpler alternatives and the papers' protocols.
+"""
+
+import copy
+from dataclasses import replace
 from typing import Any
 
+import torch
+
 from moml_lite.benchmarking.memory_controls import CopyNearest, mirror_averaged, untrained_kernel
-from moml_lite.benchmarking.room_studies import ROOM_FAMILY, ROOM_STUDIES, STREAM_FORMS
-from moml_lite.benchmarking.study import Job, Row, Study, balanced, row, without_validation
-from moml_lite.benchmarking.systems import SYSTEM_STUDIES
-from moml_lite.benchmarking.trials import FOR_PAPERS, TRIALS
-from moml_lite.models import IgnoreLatency
-from moml_lite.streaming import jitter
+from moml_lite.benchmarking.study import (
+    BEFORE_CHANGE_SECONDS,
+    Job,
+    Row,
+    Study,
+    balanced,
+    changing_person,
+    first_seconds,
+    row,
+    without_validation,
+)
+from moml_lite.models import IgnoreLatency, Room, StreamFastMoML, StreamMoML
+from moml_lite.models.config import Config
+from moml_lite.streaming import Faults, jitter
+from moml_lite.training.presets import BACKBONES, VARIED
+
+# 1. The shipped models.
 
 LTD, ALIEN, SLICED = Job("ltd"), Job("alien"), Job("ltd-sliced")
 MEMORY = Job("ltd-memory", init=LTD)
 ZERO = Row("zero-velocity")
+ROOM, SEEDS = Job("room"), (0, 1, 2)
+ROOM_FAMILY = (row(ROOM), row(Job("room-memory", init=ROOM), "room"))
+STREAM_FORMS = tuple(row(Job(name, init=ROOM), "room") for name in ("room-moml", "room-fast"))
 
 
 def family(backbone: str) -> tuple[Row, ...]:
@@ -25,6 +47,245 @@ UNDER_LATENCY = (row(SLICED), row(ALIEN, "ltd-sliced"), row(Job("alien-memory", 
 EVERY_SHIPPED = (*ON_LTD, *family("mixer"), *family("spgsn"), *UNDER_LATENCY, *ROOM_FAMILY, *STREAM_FORMS)
 SHIPPED = [each.job for each in EVERY_SHIPPED if each.job]
 """The jobs whose seed 0 on cmu-stream is in data/checkpoints."""
+
+SHIPPED_STUDIES = (
+    Study("test", "Every shipped model: MoML's Tables 1 to 3 and Fig. 5.", (ZERO, *EVERY_SHIPPED)),
+    Study("along-stream", "Error by time into the take: MoML's Fig. 6.", ON_LTD, edges=(0, 5, 10, 20)),
+    Study("seeds", "The headline rows, trained three times.", (*ON_LTD, *UNDER_LATENCY[:2]), seeds=(0, 1, 2)),
+    *(
+        Study(
+            f"latency-{frames}",
+            f"Error at a latency of {frames}, in frames.",
+            (ZERO, Row("ltd, ignoring latency", LTD, wrap=IgnoreLatency), *UNDER_LATENCY),
+            latency=frames,
+        )
+        for frames in range(6)
+    ),
+)
+
+
+# 2. The room family: what each way of learning from a stream gains, and what it risks.
+
+
+def around(room: Any, form: type[StreamMoML | StreamFastMoML]) -> Room:
+    """A copy of a frozen room model, with this form's inner loop as it was tuned on validation."""
+    room = copy.deepcopy(room)
+    with torch.random.fork_rng(devices=[]):
+        torch.manual_seed(0)
+        room.base = form(room.base.backbone)
+    return room.eval()
+
+
+def untrained_adapters(room: Room) -> Room:
+    return around(room, StreamMoML)
+
+
+def untrained_ridge(room: Room) -> Room:
+    return around(room, StreamFastMoML)
+
+
+CONTROLS = (
+    row(Job("room-enlarged", init=ROOM), "room"),
+    Row("room, mirror-averaged", ROOM, "room", mirror_averaged),
+    Row("room-moml, not meta-trained", ROOM, "room", untrained_adapters),
+    Row("room-fast, not meta-trained", ROOM, "room", untrained_ridge),
+)
+ADAPTING = (*ROOM_FAMILY, *STREAM_FORMS)
+FILTERS = (Row("one-euro"), Row("kalman"))
+BEFORE_ROOM = (*FILTERS, Row("ltd", LTD, one_seed=True))
+
+
+def in_room(name: str, faults: Faults, others: tuple[Row, ...] = FILTERS, **options: Any) -> Study:
+    """`room`, `room-memory` and these other rows, through a tracker."""
+    question = f"The error in the room on {options.get('scored_on', 'cmu-stream')}, with {faults}."
+    return Study(name, question, (*others, *ROOM_FAMILY), tracker=faults, **options)
+
+
+def risks(data: str | None, ending: str) -> tuple[Study, Study]:
+    """Where learning from a stream may do harm: before it has learned, and when what it learned no longer holds."""
+    name = data or "cmu-stream"
+    start = Study(f"room-start{ending}", f"The first five seconds of each take of {name}.", ADAPTING, cut=first_seconds)
+    question, edges = f"The two seconds after the person changes, on {name}.", (BEFORE_CHANGE_SECONDS,)
+    change = Study(f"room-change{ending}", question, ADAPTING, edges=edges, cut=changing_person)
+    return replace(start, seeds=SEEDS, scored_on=data), replace(change, scored_on=data)
+
+
+ROOM_STUDIES = (
+    Study("room-seeds", "The room family and its controls, around the pelvis.", (*ADAPTING, *CONTROLS), seeds=SEEDS),
+    in_room("room", Faults(), BEFORE_ROOM, seeds=SEEDS),
+    in_room("room-noise-10", Faults(noise_mm=10), BEFORE_ROOM, seeds=SEEDS),
+    in_room("room-ui-prmd", Faults(), (*BEFORE_ROOM, *CONTROLS, *STREAM_FORMS), seeds=SEEDS, scored_on="ui-prmd"),
+    *(in_room(f"room-noise-{mm}", Faults(noise_mm=mm)) for mm in (20, 30)),
+    in_room("room-ui-prmd-noise-30", Faults(noise_mm=30), scored_on="ui-prmd"),
+    in_room("room-lost", Faults(dropout=0.05), ()),
+    in_room("room-uneven", Faults(interval_ms=(17, 67)), ()),
+    *(in_room(f"room-still-{mm}", Faults(noise_mm=mm, still=True)) for mm in (2, 10)),
+    *risks(None, ""),
+    *risks("ui-prmd", "-ui-prmd"),
+)
+
+
+# 3. A fair trial of each paper: MoML meta-trained from the first step, and ALIEN trained steadily.
+
+# Chosen on the validation takes of cmu-papers. All have one skeleton, so bodies are varied less than on cmu-stream.
+FOR_PAPERS: dict[str, Any] = {"weight_decay": 0.3, "posture": 10.0, "scale": 0.05, "speed": 0.15, "reverse": 0.25}
+FROM_THE_START = {"steps": 3000, "batch_size": 32, "pretrain": 0.0, "validations": 2, "keep_last": True}
+ORIGINAL = {  # how Mao et al. trained LTD: with no augmentation, and the weights that validate best
+    "batch_size": 16, "lr": 5e-4, "decay": 0.96, "warmup_steps": 0, "weight_decay": 0.0, "pretrain": 0.0,
+    "mirror": False, "speed": 0.0, "scale": 0.0, "posture": 0.0,
+}  # fmt: skip
+FIFTY_EPOCHS = {"epochs": 50, "validations": 50}
+AS_PRINTED: dict[str, Any] = {"second_order": False, "learn_start": False, "learn_rates": False, "inner_lr": 0.1}
+LESSON_04 = ORIGINAL | {"steps": 1200, "lr": 0.025, "decay": None, "log_lr_factor": 3.0, "keep_last": True}
+THREE_LARGE_STEPS = {"inner_steps": 3, "inner_lr": 0.5, "inner_loss": "mpjpe"}
+ONE_SMALL_STEP = {"inner_steps": 1, "inner_lr": 0.01, "inner_loss": "squared"}  # that of the shipped ltd-fc
+SMALL, LARGE = {"kind": "Small"}, BACKBONES["ltd"].model
+
+
+def on_trial(label: str, name: str, recipe: str, papers: bool = False, **settings: Any) -> Row:
+    """Meta-trained from the first step, as Algorithm 1 is. The control, "ltd", takes the same steps and clips."""
+    lite, prepare = (FOR_PAPERS | FROM_THE_START, balanced) if papers else (FROM_THE_START, None)
+    return Row(label, Job(f"trial-{name}", recipe, settings, lite, prepare=prepare), None if label == "ltd" else "ltd")
+
+
+def moml_trial(papers: bool) -> tuple[Row, ...]:
+    """The paper's three methods, their control, and the baseline of the paper's own tables."""
+    original = Row("ltd, original recipe", Job("trial-original", "ltd", ORIGINAL | FIFTY_EPOCHS), "ltd")
+    return *(on_trial(name, name, name, papers) for name in ("ltd", "ltd-fc", "ltd-gc", "ltd-fast")), original
+
+
+def changed(label: str, backbone: Config, inner_loop: dict[str, Any], pretrain: float = 0.0) -> tuple[Row, Row]:
+    """One step of lesson 11's investigation: lesson 04's experiment, and its control with no inner loop."""
+    settings = LESSON_04 | {"pretrain": pretrain, "backbone": backbone, "adapter_width": 16}
+    method = Job(f"change-{label.split()[-1]}", "ltd-fc", settings | inner_loop)
+    control = Job(f"{method.name}-control", "ltd-fc", settings | {"inner_steps": 0})
+    return Row(f"{label}, control", control), Row(label, method, f"{label}, control")
+
+
+def steady(recipe: str) -> Job:
+    """With the last weights, and MotionMixer's stronger augmentation."""
+    return Job(f"{recipe}-steady", recipe, lite=VARIED | {"keep_last": True, "validations": 4})
+
+
+ALIENS = (
+    row(SLICED),
+    row(ALIEN, "ltd-sliced"),
+    row(steady("ltd-sliced")),
+    row(steady("alien"), "ltd-sliced-steady"),
+)
+TRIALS = (
+    Study(
+        "trial",
+        "MoML, meta-trained from the first step.",
+        (
+            *moml_trial(papers=False),
+            on_trial("ltd-fc, Algorithm 1 as printed", "fc-printed", "ltd-fc", **AS_PRINTED),
+            on_trial("ltd-fast, eq. 7 as printed", "fast-printed", "ltd-fast", centred=False, initial_penalty=10.0),
+        ),
+    ),
+    Study(
+        "trial-papers",
+        "MoML from the first step, and ALIEN, by the papers' CMU protocol.",
+        (*moml_trial(papers=True), on_trial("alien", "alien", "alien", papers=True, max_latency=0)),
+        data="cmu-papers",
+    ),
+    Study(
+        "one-change",
+        "From lesson 04's experiment to the shipped ltd-fc, one change at a time.",
+        (
+            *changed("real data", SMALL, THREE_LARGE_STEPS),
+            *changed("the inner loop", SMALL, ONE_SMALL_STEP),
+            *changed("the network", LARGE, ONE_SMALL_STEP),
+            *changed("the schedule", LARGE, ONE_SMALL_STEP, pretrain=0.925),
+        ),
+    ),
+    Study("alien-choice", "Two trainings of ALIEN, on validation.", ALIENS, split="validation", latency=jitter(0, 5)),
+    Study("alien-uneven", "Two trainings of ALIEN, at latencies of 0 to 5.", ALIENS, latency=jitter(0, 5)),
+    Study(
+        "alien-tracked",
+        "Two trainings of ALIEN, through a noisy tracker with an uneven clock.",
+        ALIENS,
+        tracker=Faults(noise_mm=10, interval_ms=(17, 67)),
+    ),
+)
+
+
+# 4. The systems that the papers compare with, and MoML at its published size.
+
+SYSTEMS = {  # recipe: its name in the papers' tables
+    "res-sup": "Res-sup",
+    "ltd": "LTD",
+    "dmgnn": "DMGNN",
+    "motion-attention": "HisRep",
+    "msr-gcn": "MSR-GCN",
+    "mixer": "MotionMixer",
+    "pgbig": "PGBIG",
+    "spgsn": "SPGSN",
+    "ses-gcn": "SeS-GCN",
+    "simlpe": "siMLPe",
+    "nermo": "NeRMo",
+    "alien": "ALIEN",
+}
+KEEP_LAST: dict[str, Any] = {"pretrain": 0.0, "keep_last": True, "validations": 4}
+CHOSEN: dict[str, dict[str, Any]] = {"res-sup": {"lr": 1e-3, "posture": 100.0}}  # on validation, at 3,000 steps
+# MoML's eq. 5 scores only the future. Its step has ten times LTD's operations, so it takes fewer, of more clips.
+AS_MOML: dict[str, Any] = {"whole_window": False, "batch_size": 64, "epochs": 25}
+
+
+def frozen_and_with_memory(recipe: str, papers: bool) -> tuple[Row, Row]:
+    """Every system takes as many steps as `ltd` does on that dataset, and keeps its last weights."""
+    settings, prepare = {"max_latency": 0}, balanced if papers else None
+    schedule = FOR_PAPERS | {"steps": 9000} if papers else {"steps": 16000}
+    frozen = Job(f"system-{recipe}", recipe, settings, KEEP_LAST | CHOSEN.get(recipe, {}) | schedule, prepare=prepare)
+    stage = KEEP_LAST | ({"steps": 400} if papers else {})
+    memory = Job(f"system-{recipe}-memory", f"{recipe}-memory", settings, stage, frozen, prepare=prepare)
+    return Row(recipe, frozen, None if recipe == "ltd" else "ltd"), Row(f"{recipe}-memory", memory, recipe)
+
+
+def every_system(papers: bool) -> tuple[Row, ...]:
+    return ZERO, *(each for recipe in SYSTEMS for each in frozen_and_with_memory(recipe, papers))
+
+
+def published_size(name: str, recipe: str, **settings: Any) -> Job:
+    return Job(name, recipe, {"validations": 10, **settings})
+
+
+def briefly(recipe: str) -> Row:
+    job = Job(f"start-{recipe}", recipe, {"max_latency": 0}, KEEP_LAST | {"steps": 500, "validations": 1})
+    return Row(recipe, job, "zero-velocity")
+
+
+SYSTEM_STUDIES = (
+    Study(
+        "systems-start",
+        "Five systems and LTD after 500 steps, on validation.",
+        (ZERO, *map(briefly, ("ltd", "dmgnn", "msr-gcn", "pgbig", "ses-gcn", "nermo"))),
+        split="validation",
+    ),
+    Study("systems", "Every system, frozen and with memory.", every_system(papers=False)),
+    Study("systems-papers", "The same, by the papers' CMU protocol.", every_system(papers=True), data="cmu-papers"),
+    Study(
+        "systems-latency",
+        "NeRMo and predict-and-slice beside ALIEN, at latencies of 0 to 5.",
+        (ZERO, row(ALIEN), row(SLICED, "alien"), row(Job("nermo"), "alien")),
+        latency=jitter(0, 5),
+    ),
+    Study(
+        "paper-size",
+        "LTD and MoML at their published size.",
+        (
+            ZERO,
+            row(published_size("ltd", "ltd")),
+            Row("ltd, trained as MoML is", published_size("ltd-control", "ltd", **AS_MOML)),
+            row(published_size("ltd-gc", "ltd-gc", **AS_MOML), "ltd, trained as MoML is"),
+        ),
+        data="cmu-papers",
+        preset="paper",
+    ),
+)
+
+
+# 5. Ablations, simpler alternatives, and the papers' own protocols.
 
 
 def maml(label: str, name: str, recipe: str = "ltd-fc", **settings: Any) -> Row:
@@ -75,94 +336,79 @@ RIVALS = (
 )
 IN_A_ROOM = {"mirror": False, "scale": 0.0}  # CHICO's poses are not centred, so either would move the workbench
 
-STUDIES = {
-    study.name: study
-    for study in (
-        Study("test", "Every shipped model: MoML's Tables 1 to 3 and Fig. 5.", (ZERO, *EVERY_SHIPPED)),
-        Study("along-stream", "Error by time into the take: MoML's Fig. 6.", ON_LTD, edges=(0, 5, 10, 20)),
-        Study("seeds", "The headline rows, trained three times.", (*ON_LTD, *UNDER_LATENCY[:2]), seeds=(0, 1, 2)),
-        *(
-            Study(
-                f"latency-{frames}",
-                f"Error at a latency of {frames}, in frames.",
-                (ZERO, Row("ltd, ignoring latency", LTD, wrap=IgnoreLatency), *UNDER_LATENCY),
-                latency=frames,
-            )
-            for frames in range(6)
-        ),
-        *ROOM_STUDIES,
-        *TRIALS,
-        *SYSTEM_STUDIES,
-        Study("between-frames", "Half-way between frames, against the recording.", UNDER_LATENCY[:2], shift=0.5),
-        Study(
-            "memory-controls",
-            "Simpler ways to use more of the stream than one window.",
-            (
-                row(LTD),
-                row(MEMORY, "ltd"),
-                Row("untrained kernel", MEMORY, "ltd", untrained_kernel),
-                Row("nearest window", MEMORY, "ltd", CopyNearest),
-                *(
-                    Row(f"{n} frames of history", Job(f"ltd-{n}-frames", "ltd-history", {"history_frames": n}), "ltd")
-                    for n in (20, 50)
-                ),
+OTHER_STUDIES = (
+    Study("between-frames", "Half-way between frames, against the recording.", UNDER_LATENCY[:2], shift=0.5),
+    Study(
+        "memory-controls",
+        "Simpler ways to use more of the stream than one window.",
+        (
+            row(LTD),
+            row(MEMORY, "ltd"),
+            Row("untrained kernel", MEMORY, "ltd", untrained_kernel),
+            Row("nearest window", MEMORY, "ltd", CopyNearest),
+            *(
+                Row(f"{n} frames of history", Job(f"ltd-{n}-frames", "ltd-history", {"history_frames": n}), "ltd")
+                for n in (20, 50)
             ),
         ),
-        Study(
-            "maml-ablation",
-            "Which parameters adapt, and how: MoML's Table 4.",
-            (
-                maml("ltd", "control", "ltd"),
-                maml("ltd + MAML", "maml", adapter="none", adapt="all"),
-                maml("ltd-fc + MAML", "fc-maml", adapt="all"),
-                maml("ltd-gc + MAML", "gc-maml", "ltd-gc", adapt="all"),
-                maml("ltd-LL + MAML", "ll-maml", adapter="last", adapt="all"),
-                maml("only LL, by gradient", "ll-gradient", adapter="none", adapt="head"),
-                maml("ltd-fc", "fc"),
-                maml("ltd-gc", "gc", "ltd-gc"),
-                maml("ltd-fast", "fast", "ltd-fast"),
-                maml("ltd-fast, eq. 7 as printed", "fast-printed", "ltd-fast", centred=False, initial_penalty=10.0),
-            ),
+    ),
+    Study(
+        "maml-ablation",
+        "Which parameters adapt, and how: MoML's Table 4.",
+        (
+            maml("ltd", "control", "ltd"),
+            maml("ltd + MAML", "maml", adapter="none", adapt="all"),
+            maml("ltd-fc + MAML", "fc-maml", adapt="all"),
+            maml("ltd-gc + MAML", "gc-maml", "ltd-gc", adapt="all"),
+            maml("ltd-LL + MAML", "ll-maml", adapter="last", adapt="all"),
+            maml("only LL, by gradient", "ll-gradient", adapter="none", adapt="head"),
+            maml("ltd-fc", "fc"),
+            maml("ltd-gc", "gc", "ltd-gc"),
+            maml("ltd-fast", "fast", "ltd-fast"),
+            maml("ltd-fast, eq. 7 as printed", "fast-printed", "ltd-fast", centred=False, initial_penalty=10.0),
         ),
-        Study(
-            "alien-ablation",
-            "The implicit network's design: ALIEN's Table 2.",
-            (
-                inr("full"),
-                inr("no Fourier features", frequencies=0),
-                *(inr(f"depth {depth}", depth=depth) for depth in (1, 3, 7)),
-                *(inr(f"width {width}", width=width) for width in (8, 32)),
-                inr("no reconstruction head", reconstruction=0.0),
-            ),
-            split="validation",
-            latency=jitter(0, 5),
+    ),
+    Study(
+        "alien-ablation",
+        "The implicit network's design: ALIEN's Table 2.",
+        (
+            inr("full"),
+            inr("no Fourier features", frequencies=0),
+            *(inr(f"depth {depth}", depth=depth) for depth in (1, 3, 7)),
+            *(inr(f"width {width}", width=width) for width in (8, 32)),
+            inr("no reconstruction head", reconstruction=0.0),
         ),
-        Study(
-            "baselines",
-            "The field's baselines, beside LTD on the same schedule.",
-            (ZERO, Row("ltd, short", short("ltd")), *(row(job, "ltd, short") for job in RIVALS)),
+        split="validation",
+        latency=jitter(0, 5),
+    ),
+    Study(
+        "baselines",
+        "The field's baselines, beside LTD on the same schedule.",
+        (ZERO, Row("ltd, short", short("ltd")), *(row(job, "ltd, short") for job in RIVALS)),
+    ),
+    Study("cmu-papers", "The papers' CMU table, by their protocol.", ON_PAPERS, data="cmu-papers"),
+    Study(
+        "cmu-papers-choice",
+        "The same models, on the takes that chose the best.",
+        ON_PAPERS,
+        "cmu-papers",
+        "validation",
+    ),
+    Study(
+        "chico",
+        "ALIEN's Table 1, on your copy of CHICO.",
+        (
+            ZERO,
+            row(Job("ltd-sliced", settings=IN_A_ROOM)),
+            row(Job("alien", settings=IN_A_ROOM), "ltd-sliced"),
         ),
-        Study("cmu-papers", "The papers' CMU table, by their protocol.", ON_PAPERS, data="cmu-papers"),
-        Study(
-            "cmu-papers-choice",
-            "The same models, on the takes that chose the best.",
-            ON_PAPERS,
-            "cmu-papers",
-            "validation",
-        ),
-        Study(
-            "chico",
-            "ALIEN's Table 1, on your copy of CHICO.",
-            (
-                ZERO,
-                row(Job("ltd-sliced", settings=IN_A_ROOM)),
-                row(Job("alien", settings=IN_A_ROOM), "ltd-sliced"),
-            ),
-            data="chico",
-            latency=jitter(0, 5),
-        ),
-    )
-}
+        data="chico",
+        latency=jitter(0, 5),
+    ),
+)
+
+
+STUDIES = {study.name: study for study in (*SHIPPED_STUDIES, *ROOM_STUDIES, *TRIALS, *SYSTEM_STUDIES, *OTHER_STUDIES)}
 STORED = [name for name in STUDIES if name != "chico"]
 """Those that the project has run. CHICO cannot be downloaded."""
 

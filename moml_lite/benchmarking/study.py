@@ -1,15 +1,79 @@
-"""How a study is written down: which models to train, and how to score them against which controls."""
+"""How a study is written down: which models to train on which takes, and how to score them against which controls."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from moml_lite.datasets import Dataset, Take
 from moml_lite.models import Forecaster
+from moml_lite.motion import splice
 from moml_lite.streaming import Faults
 from moml_lite.streaming.evaluation import Jitter
 
-# SECTION: What some studies train on in place of the dataset as it is.
+FIRST_SECONDS = 5
+BEFORE_CHANGE_SECONDS, AFTER_CHANGE_SECONDS = 16, 2
+
+
+@dataclass(frozen=True)
+class Job:
+    """One model to train for each seed, in the folder `name`.
+
+    >>> three_steps = Job("ltd-fc-3", "ltd-fc", {"inner_steps": 3})
+    """
+
+    name: str
+    recipe: str = ""  # one of `ml.recipes()`; by default `name`
+    settings: Mapping[str, Any] = field(default_factory=dict)  # for `ml.train`
+    lite: Mapping[str, Any] = field(default_factory=dict)  # further settings, for the lite preset alone
+    init: "Job | None" = None  # start from this job's finished model
+    fork: bool = False  # or rather from where its pretraining ended
+    shares: str = ""  # a folder for its pretraining, which all jobs that name it take only once
+    prepare: Callable[[Dataset], Dataset] | None = None  # from the study's dataset to the one trained on
+
+
+@dataclass(frozen=True)
+class Row:
+    """One row of a study's table.
+
+    >>> rows = Row("frozen", Job("ltd")), Row("adapted", Job("ltd-fc"), control="frozen")
+    """
+
+    label: str
+    job: Job | None = None  # None is zero-velocity, or the filter that the label names: "one-euro" or "kalman"
+    control: str | None = None  # the label of the equally trained row that the gain is measured against
+    wrap: Callable[[Any], Forecaster] | None = None  # from the job's model to the one scored
+    one_seed: bool = False  # score only the study's first seed
+
+
+def row(job: Job, control: str | None = None) -> Row:
+    """A row that has its job's name."""
+    return Row(job.name, job, control)
+
+
+@dataclass(frozen=True)
+class Study:
+    """Rows that answer one question, and how they are scored. `Sweep.run` trains and scores them.
+
+    >>> study = Study("late", "What does a delay cost?", (Row("alien", Job("alien")),), split="validation", latency=3)
+    """
+
+    name: str
+    question: str
+    rows: tuple[Row, ...]
+    data: str = "cmu-stream"
+    split: str = "test"
+    seeds: tuple[int, ...] = (0,)
+    latency: int | Jitter = 0
+    shift: float = 0.0  # score this fraction of a frame before each frame
+    edges: tuple[float, ...] = ()  # score apart the spans between these seconds into each take
+    tracker: Faults | None = None  # score in the room, through a tracker with these faults
+    scored_on: str | None = None  # a dataset to score on, in place of the one trained on
+    cut: Callable[[Dataset, str], Dataset] | None = None  # from that dataset and the split to the takes that are scored
+    preset: str | None = None  # in place of the sweep's
+
+    def __post_init__(self) -> None:
+        if self.shift and self.edges:
+            raise ValueError(f"The study {self.name} can score between frames (shift) or by time (edges), not both.")
 
 
 def with_takes(data: Dataset, name: str, **splits: Sequence[Take]) -> Dataset:
@@ -31,49 +95,21 @@ def balanced(data: Dataset) -> Dataset:
     return with_takes(data, f"{data.name} (balanced)", train=repeated, validation=data.takes("validation"))
 
 
-@dataclass(frozen=True)
-class Job:
-    """One model to train for each seed, in the folder `name`."""
-
-    name: str
-    recipe: str = ""  # one of `ml.recipes()`; by default `name`
-    settings: Mapping[str, Any] = field(default_factory=dict)  # for `ml.train`
-    lite: Mapping[str, Any] = field(default_factory=dict)  # further settings, for the lite preset alone
-    init: "Job | None" = None  # start from this job's finished model
-    fork: bool = False  # or rather from where its pretraining ended
-    shares: str = ""  # a folder for its pretraining, which all jobs that name it take only once
-    prepare: Callable[[Dataset], Dataset] | None = None  # from the study's dataset to the one trained on
+def first_seconds(data: Dataset, split: str) -> Dataset:
+    """The start of each take, where a model has had little to learn from."""
+    takes = [replace(take, motion=take.motion[: round(FIRST_SECONDS * data.fps)]) for take in data.takes(split)]
+    return with_takes(data, data.name, **{split: takes})
 
 
-@dataclass(frozen=True)
-class Row:
-    label: str
-    job: Job | None = None  # None is zero-velocity, or the filter that the label names: "one-euro" or "kalman"
-    control: str | None = None  # the label of the equally trained row that the gain is measured against
-    wrap: Callable[[Any], Forecaster] | None = None  # from the job's model to the one scored
-    one_seed: bool = False  # score only the study's first seed
-
-
-def row(job: Job, control: str | None = None) -> Row:
-    return Row(job.name, job, control)
-
-
-@dataclass(frozen=True)
-class Study:
-    name: str
-    question: str
-    rows: tuple[Row, ...]
-    data: str = "cmu-stream"
-    split: str = "test"
-    seeds: tuple[int, ...] = (0,)
-    latency: int | Jitter = 0
-    shift: float = 0.0  # score this fraction of a frame before each frame
-    edges: tuple[float, ...] = ()  # score apart the spans between these seconds into each take
-    tracker: Faults | None = None  # score in the room, through a tracker with these faults
-    scored_on: str | None = None  # a dataset to score on, in place of the one trained on
-    cut: Callable[[Dataset, str], Dataset] | None = None  # from that dataset and the split to the takes that are scored
-    preset: str | None = None  # in place of the sweep's
-
-    def __post_init__(self) -> None:
-        if self.shift and self.edges:
-            raise ValueError(f"The study {self.name} can score between frames (shift) or by time (edges), not both.")
+def changing_person(data: Dataset, split: str) -> Dataset:
+    """The start of each take that is long enough, and then, with no warning, the middle of another person's take."""
+    before, after = (round(seconds * data.fps) for seconds in (BEFORE_CHANGE_SECONDS, AFTER_CHANGE_SECONDS))
+    long, takes = [take for take in data.takes(split) if len(take.motion) >= before], []
+    for index, take in enumerate(long):
+        if others := [other.motion for other in long if other.group != take.group]:
+            other = others[(index + 1) % len(others)]
+            joined = splice(take.motion[:before], other[len(other) // 2 :][:after])
+            takes.append(Take(take.name, take.group, joined))
+    if not takes:
+        raise ValueError(f"A change of person needs two people's takes of {BEFORE_CHANGE_SECONDS} s in {data.name}.")
+    return with_takes(data, data.name, **{split: takes})

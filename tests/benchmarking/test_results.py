@@ -7,12 +7,10 @@ import moml_lite as ml
 from moml_lite.benchmarking import STUDIES, Sweep, Table
 from moml_lite.benchmarking.compare import describe
 from moml_lite.benchmarking.memory_controls import untrained_kernel
-from moml_lite.benchmarking.room_studies import untrained_adapters, untrained_ridge
-from moml_lite.benchmarking.studies import SHIPPED, STORED
+from moml_lite.benchmarking.studies import SHIPPED, STORED, untrained_adapters, untrained_ridge
 from moml_lite.benchmarking.table import RESULTS
 from scripts import write_results
-from scripts.result_claims import moml_claims, verdict, verdict_on_no_gain
-from scripts.result_tables import size
+from scripts.write_results import moml_claims, size, verdict, verdict_on_no_gain
 
 RANDOM = (untrained_kernel, untrained_adapters, untrained_ridge)  # their random starts may round otherwise elsewhere
 REMEDY = "run `make results`"

@@ -1,11 +1,12 @@
-"""The takes that the room studies cut, and the controls that they build."""
+"""The takes that studies cut, and the controls that they build."""
 
 import numpy as np
 import pytest
 
 import moml_lite as ml
 from moml_lite.benchmarking import STUDIES, Sweep
-from moml_lite.benchmarking.room_studies import changing_person, first_seconds, untrained_ridge
+from moml_lite.benchmarking.studies import untrained_ridge
+from moml_lite.benchmarking.study import changing_person, first_seconds
 from moml_lite.datasets import Take
 from tests.models.tiny import same_weights
 
