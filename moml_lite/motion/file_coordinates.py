@@ -1,4 +1,8 @@
-"""How a motion relates to the file that it came from."""
+"""How a motion relates to the file that it came from.
+
+A `Source` converts between the file's unit and axes and ours, which are mm with Y up. A `Report` tells the user what
+was read, assumed, repaired and lost on the way from the file to a body.
+"""
 
 import math
 from collections.abc import Mapping
@@ -9,8 +13,6 @@ from numbers import Real
 import numpy as np
 
 from moml_lite.terminal import printable
-
-# SECTION: How many millimetres one unit of a file is.
 
 UNITS_MM = {"mm": 1.0, "cm": 10.0, "dm": 100.0, "m": 1000.0, "in": 25.4, "ft": 304.8, "cmu": 25.4 / 0.45}
 _LONG_NAMES = {
@@ -34,6 +36,16 @@ _EVIDENT = {
     "in": (660.0, 1050.0),
     "cmu": (700.0, 1000.0),
 }
+# For each up axis, the rotation that takes it to +y. Row 1 is that axis.
+ROTATIONS = {
+    "y": np.eye(3),
+    "-y": np.diag([1.0, -1.0, -1.0]),
+    "z": np.array([[1.0, 0, 0], [0, 0, 1], [0, -1, 0]]),
+    "-z": np.array([[1.0, 0, 0], [0, 0, -1], [0, 1, 0]]),
+    "x": np.array([[0, -1.0, 0], [1, 0, 0], [0, 0, 1]]),
+    "-x": np.array([[0, 1.0, 0], [-1, 0, 0], [0, 0, 1]]),
+}
+_JOINTS_A_LINE = 3  # in a printed report
 
 
 def parse_unit(unit: str | float) -> float:
@@ -60,17 +72,6 @@ def evident_unit(leg: float, cmu_rig: bool) -> float | None:
         if low <= leg * UNITS_MM[name] <= high and (cmu_rig or name != "cmu"):
             return UNITS_MM[name]
     return None
-
-
-# For each up axis, the rotation that takes it to +y. Row 1 is that axis.
-ROTATIONS = {
-    "y": np.eye(3),
-    "-y": np.diag([1.0, -1.0, -1.0]),
-    "z": np.array([[1.0, 0, 0], [0, 0, 1], [0, -1, 0]]),
-    "-z": np.array([[1.0, 0, 0], [0, 0, -1], [0, 1, 0]]),
-    "x": np.array([[0, -1.0, 0], [1, 0, 0], [0, 0, 1]]),
-    "-x": np.array([[0, 1.0, 0], [-1, 0, 0], [0, 0, 1]]),
-}
 
 
 def parse_up(up: str) -> str:
@@ -137,11 +138,6 @@ class _Transform:
         reordered = np.take(positions, self._order, axis=-1)
         reordered *= self._scales
         return reordered
-
-
-# SECTION: What was read, assumed, repaired and lost on the way from a file to a body.
-
-_JOINTS_A_LINE = 3
 
 
 @dataclass(frozen=True, repr=False)

@@ -1,4 +1,7 @@
-"""Write a motion as .npz or .csv, in mm with Y up, so that `read_motion` gives it back unchanged."""
+"""Write a motion as .npz or .csv, in mm with Y up, so that `read_motion` gives it back unchanged.
+
+Both kinds of file hold the same two things: a JSON description, which has a version, and arrays by name.
+"""
 
 import csv
 import json
@@ -15,8 +18,6 @@ from moml_lite.motion.file_coordinates import Report, Source
 from moml_lite.motion.limits import MAX_FILE_BYTES, check_size, check_values
 from moml_lite.motion.skeleton import Skeleton
 from moml_lite.terminal import printable, spreadsheet_text
-
-# SECTION: The saved form of a motion, which .npz and .csv files share: a versioned JSON description and arrays by name.
 
 KEY = "moml_lite"  # the .npz entry, or the CSV column, that holds the description
 VERSION = 2  # 1 had no breaks, and no axes but those of `up=`

@@ -1,22 +1,37 @@
-"""`read_motion`, and one reader per file format. docs/motion-files.md says what each accepts."""
+"""`read_motion` and the shipped samples. docs/motion-files.md says what each format accepts.
 
+Each format has a reader, which returns a `Recording`: what the file says, in its own unit and axes. What holds for
+all formats is done here, before `to_motion` converts the recording to mm with Y up.
+"""
+
+import re
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
 from moml_lite.motion.body import Body
 from moml_lite.motion.io.acclaim import read_amc
 from moml_lite.motion.io.arrays import read_npy, read_npz
 from moml_lite.motion.io.bvh import read_bvh
-from moml_lite.motion.io.c3d_points import read_c3d
+from moml_lite.motion.io.c3d import read_c3d
 from moml_lite.motion.io.clocks import HIGHEST_FPS, LOWEST_FPS
 from moml_lite.motion.io.files import MotionFileError, NoTakeError, PathLike, reading
 from moml_lite.motion.io.ntu import read_ntu
-from moml_lite.motion.io.people import Person, by_joint_names, choose_numbered, missing_joints
+from moml_lite.motion.io.people import (
+    FEWEST_JOINTS,
+    Person,
+    by_joint_names,
+    check_repeats_are_spare,
+    choose_numbered,
+    distinct,
+    missing_joints,
+)
 from moml_lite.motion.io.table import is_table, read_table
 from moml_lite.motion.motion import Motion, Recording, checked_fps
-from moml_lite.motion.rigs.joint_map import JointChoices
+from moml_lite.motion.rigs.keypoints import KEYPOINT_SETS
 from moml_lite.motion.rigs.placement import Joints, as_skeleton, to_motion
 from moml_lite.motion.skeleton import Skeleton
 from moml_lite.resources import DATA
@@ -25,11 +40,20 @@ from moml_lite.terminal import printable
 __all__ = ["SUFFIXES", "FrameRateWarning", "MotionFileError", "NoTakeError", "holds_a_take", "read_motion"]
 
 SUFFIXES = (".bvh", ".amc", ".npy", ".npz", ".csv", ".tsv", ".txt", ".trc", ".c3d", ".skeleton")
+SAMPLES = ("01_01", "01_03")  # real takes; data/samples/README.md has their source and terms
 
+_SAMPLE_FRAMES = 1000  # enough to see whether a take is 2D
+_NO_CHANGE = 1e-4  # as a share of the change along the other axes
 _FORMATS = "The formats read are BVH, ASF/AMC, NumPy (.npy, .npz), CSV, TRC, C3D and NTU's .skeleton."
 _NOT_READ = {
     ".asf": "an ASF file is a skeleton with no motion. Open the .amc file that goes with it.",
     ".pkl": "a pickle can run code, so it is not opened. Save the positions with numpy.save.",
+    **dict.fromkeys(
+        (".json", ".jsonl"),
+        "JSON is not read, because each tracker lays it out differently. Load it with json.load, collect one person's "
+        "3D keypoints in a list with an entry for each frame, and save that: numpy.savez('take.npz', positions=poses, "
+        "time_ms=times).",
+    ),
     **dict.fromkeys((".fbx", ".glb", ".gltf", ".dae"), "this is a 3D scene. Export its animation as BVH."),
     **dict.fromkeys((".xlsx", ".xls", ".ods"), "this is a workbook. Save its sheet as CSV."),
 }
@@ -54,6 +78,12 @@ def read_motion(
     `fps=`, `unit=` and `up=` say what the file does not, and override what it does. `skeleton=` is an AMC's ASF
     file; for other files it is a Skeleton, a list of names or a keypoint set's name. `joints=` says which of the
     file's joints are the body's, as in {"pelvis": "Hips"}. `person=` chooses among several people, by their id.
+
+    >>> read_motion(sample_path("01_01"))
+    Motion('01_01', 2752 frames at 120 Hz, 38 joints)
+    >>> np.save("walk.npy", ml.generate(2).world / 1000)
+    >>> read_motion("walk.npy", fps=25, unit="m", joints="body")
+    Motion('walk', 50 frames at 25 Hz, 17 joints)
     """
     with reading(path) as path:
         fps = None if fps is None else checked_fps(fps, path.stem)
@@ -66,15 +96,9 @@ def read_motion(
                     found if fps in (None, found.fps) else _noted(replace(found, fps=fps), _rate(path, found.fps, fps))
                 )
             found = _as_recording(found)
-        elif fps is None and found.fps is not None and not LOWEST_FPS <= found.fps <= HIGHEST_FPS:
-            raise ValueError(
-                f"it states {found.fps:g} frames a second, which cannot be right. Give the rate with fps=."
-            )
-        found = by_joint_names(found, person)
-        if skeleton is not None and not is_amc:
-            found = _with_skeleton(found, skeleton)
-        elif path.suffix.lower() in (".trc", ".c3d") and (joints is None or isinstance(joints, Mapping)):
-            _check_joint_centres(path, found, joints)
+        else:
+            _check_plausible(found, fps)
+        found = _name_joints(path, found, person, joints, None if is_amc else skeleton)
         people = {} if "people" in found.notes else choose_numbered(1, person)[1]
         found = replace(found, notes={**found.notes, **people, **_rate(path, found.fps, fps)})
         motion = to_motion(found, fps=fps, unit=unit, up=up, joints=joints)
@@ -105,14 +129,68 @@ def _read(path: Path, fps: float | None, person: Person) -> Recording | Motion:
             raise ValueError(f"{_NOT_READ.get(other, 'its extension is not that of a motion file.')} {_FORMATS}")
 
 
+def _check_plausible(found: Recording, fps: float | None) -> None:
+    """Refuse a frame rate that cannot be right, and 2D points that were given a constant third coordinate."""
+    if fps is None and found.fps is not None and not LOWEST_FPS <= found.fps <= HIGHEST_FPS:
+        raise ValueError(f"it states {found.fps:g} frames a second, which cannot be right. Give the rate with fps=.")
+    if found.rest is not None or found.positions.shape[1] < FEWEST_JOINTS:  # a rig posed by angles is 3D
+        return
+    poses = found.positions[:: len(found.positions) // _SAMPLE_FRAMES + 1]
+    poses = np.where(poses[..., :2].any(axis=2, keepdims=True), poses, np.nan)  # zeros may mark a lost joint
+    between = np.diff(poses, axis=1)  # from one joint to the next, so that it does not matter where the body is
+    change = np.fmax.reduce(np.fmax.reduce(between) - np.fmin.reduce(between))  # (3,), past any NaN
+    if change.min() < _NO_CHANGE * np.median(change) and np.median(change) > 1e-3 * np.nanmax(abs(between)):
+        raise ValueError(
+            f"no joint's {'xyz'[change.argmin()]} changes as the body moves, so these are 2D points with a constant "
+            "third coordinate. The models need 3D: triangulate from several cameras, or use a tracker that gives depth."
+        )
+
+
+def _name_joints(
+    path: Path, found: Recording, person: Person, joints: Joints, skeleton: PathLike | Skeleton | Sequence[str] | None
+) -> Recording:
+    """The recording with one person's joints, each under a name of its own."""
+    choices = joints if isinstance(joints, Mapping) else None
+    uses_own_names = skeleton is None and (joints is None or choices is not None)
+    if found.names and found.skeleton is None:
+        if uses_own_names:
+            check_repeats_are_spare(found.names, choices)
+        found = replace(found, names=distinct(found.names))
+    found = by_joint_names(found, person)
+    has_markers = path.suffix.lower() in (".trc", ".c3d")
+    if has_markers and uses_own_names and (missing := missing_joints(found.names or (), choices)):
+        raise NoTakeError(
+            f"{path}: {missing} If its points are surface markers, not joint centres, solve a skeleton in the capture "
+            "software and export that."
+        )
+    if all(option is None or isinstance(option, str) for option in (joints, skeleton)):
+        found = _by_joint_numbers(found)
+    if skeleton is None:
+        return found
+    if not isinstance(skeleton, Skeleton | Sequence):
+        raise ValueError("only an AMC file has a skeleton file. Give skeleton= a Skeleton, names or a keypoint set.")
+    return replace(found, skeleton=as_skeleton(skeleton, found.positions.shape[1]))
+
+
+def _by_joint_numbers(found: Recording) -> Recording:
+    """A keypoint set's joints may be only numbered, as in landmark_0. Put in order, they are like an unnamed array."""
+    names = found.names or ()
+    only_numbered = len({re.sub(r"\d+", "#", name) for name in names}) == 1
+    if found.skeleton or not only_numbered or len(names) not in map(len, KEYPOINT_SETS.values()):
+        return found
+    order = sorted(range(len(names)), key=lambda joint: (len(names[joint]), names[joint]))  # 2 comes before 10
+    positions = found.positions if order == sorted(order) else found.positions[:, order]
+    return replace(found, positions=positions, names=None)
+
+
 def _rate(path: Path, own: float | None, given: float | None) -> dict[str, str]:
     """The report's line on the frame rate. Warns if the user's contradicts the file's."""
     if given is None:
         return {} if own is None else {"rate": f"{own:g} Hz, the file's own"}
-    if own is None or abs(given / own - 1) < 0.01 or not LOWEST_FPS <= own <= HIGHEST_FPS:
+    if own is None or abs(given / own - 1) < 0.01 or not 1 < own <= HIGHEST_FPS:  # 1 Hz stands for "unknown"
         return {"rate": f"{given:g} Hz, as given"}
     note = f"{given:g} Hz, as given, though the file's own rate is {own:g} Hz: {given / own:.3g} times the speed"
-    remedy = "Unless the file is wrong, leave fps= out; motion.resample changes the rate and keeps the speed."
+    remedy = f"Unless the file is wrong, give fps={own:g}; motion.resample changes the rate and keeps the speed."
     warnings.warn(f"{printable(path.name)}: {note}. {remedy}", FrameRateWarning, stacklevel=3)
     return {"rate": note}
 
@@ -124,24 +202,10 @@ def _noted(saved: Motion, notes: dict[str, str]) -> Motion:
     return saved
 
 
-def _check_joint_centres(path: Path, points: Recording, joints: JointChoices | None) -> None:
-    if missing := missing_joints(points.names or (), joints):
-        raise NoTakeError(
-            f"{path}: {missing} If its points are surface markers, not joint centres, solve a skeleton in the capture "
-            "software and export that."
-        )
-
-
 def _read_amc(path: Path, skeleton: PathLike | Skeleton | Sequence[str] | None) -> Recording:
     if isinstance(skeleton, Skeleton | Sequence) and not isinstance(skeleton, str):
         raise ValueError("an AMC file holds angles, which need bone lengths. Give skeleton= the path of its ASF file.")
     return read_amc(path, skeleton)
-
-
-def _with_skeleton(recording: Recording, skeleton: PathLike | Skeleton | Sequence[str]) -> Recording:
-    if not isinstance(skeleton, Skeleton | Sequence):
-        raise ValueError("only an AMC file has a skeleton file. Give skeleton= a Skeleton, names or a keypoint set.")
-    return replace(recording, skeleton=as_skeleton(skeleton, recording.positions.shape[1]))
 
 
 def _as_recording(saved: Motion) -> Recording:
@@ -149,18 +213,21 @@ def _as_recording(saved: Motion) -> Recording:
     return Recording(positions, saved.skeleton, fps=saved.fps, unit_mm=1.0, up="y", name=saved.name)
 
 
-# SECTION: The real takes that ship with the package. data/samples/README.md has their source and terms.
-
-SAMPLES = ("01_01", "01_03")
-
-
 def sample_path(name: str = "01_01") -> Path:
-    """Where a sample's BVH file is."""
+    """Where a sample's BVH file is.
+
+    >>> sample_path("01_03").name
+    '01_03.bvh'
+    """
     if name not in SAMPLES:
         raise ValueError(f"There is no sample {name!r}. Give {' or '.join(SAMPLES)}, or open a file with read_motion.")
     return DATA / "samples" / f"{name}.bvh"
 
 
 def sample(name: str = "01_01") -> Motion:
-    """A take of CMU subject 01 at 120 Hz, without the T-pose that the BVH conversion put before its first frame."""
+    """A take of CMU subject 01 at 120 Hz, without the T-pose that the BVH conversion put before its first frame.
+
+    >>> sample("01_01")
+    Motion('01_01', 2751 frames at 120 Hz, 38 joints)
+    """
     return read_motion(sample_path(name), unit="cmu")[1:]

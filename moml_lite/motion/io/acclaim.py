@@ -1,4 +1,8 @@
-"""Acclaim motion files (.amc), as in the CMU and HDM05 databases. Few state their frame rate."""
+"""Acclaim's pair of files, as in the CMU and HDM05 databases.
+
+The skeleton file (.asf) gives each bone's direction, length and axes. The motion file (.amc) gives each bone's angles
+in each frame. Few state their frame rate.
+"""
 
 import itertools
 import re
@@ -8,6 +12,7 @@ from pathlib import Path, PureWindowsPath
 
 import numpy as np
 
+from moml_lite.motion.file_coordinates import UNITS_MM
 from moml_lite.motion.io.clocks import regular_frames
 from moml_lite.motion.io.files import (
     Lines,
@@ -24,9 +29,6 @@ from moml_lite.motion.limits import check_joints, check_size, check_values
 from moml_lite.motion.motion import Recording
 from moml_lite.motion.skeleton import Skeleton
 
-# SECTION: Acclaim skeleton files (.asf): the bones that an AMC file's angles turn.
-
-_INCH_MM = 25.4
 _NUMERIC = {"length", "axis", "position", "orientation", "direction"}
 _KEYWORDS = {*_NUMERIC, "angle", "order", "name", "dof"}
 _ROTATIONS, _TRANSLATIONS = ("rx", "ry", "rz"), ("tx", "ty", "tz")
@@ -66,7 +68,7 @@ def read_asf(path: PathLike) -> Rig:
             bones[name.lower()], spelling[name.lower()] = _bone(fields, f"bone {quoted(name)}", degrees), name
         order, parents = _tree(list(bones), children)
         skeleton = Skeleton(tuple(spelling[name] for name in order), tuple(parents))
-        return Rig(skeleton, tuple(bones[name] for name in order), _INCH_MM / scale, degrees)
+        return Rig(skeleton, tuple(bones[name] for name in order), UNITS_MM["in"] / scale, degrees)
 
 
 def _sections(lines: Lines) -> tuple[Fields, Fields, list[Fields], dict[str, str]]:

@@ -5,21 +5,20 @@ import math
 import tokenize
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
-from typing import IO
+from typing import IO, Any
 
 import numpy as np
 from numpy.lib import format as npy
 
+from moml_lite.motion.body import Body
 from moml_lite.motion.file_coordinates import parse_unit
-from moml_lite.motion.io.clocks import regular_frames
-from moml_lite.motion.io.confidence import drop_unseen
+from moml_lite.motion.io.clocks import SECONDS_IN, regular_frames
 from moml_lite.motion.io.files import PathLike, quoted, reading, stated_rate
-from moml_lite.motion.io.people import Person, choose_numbered
-from moml_lite.motion.io.saved_motion import saved_motion
+from moml_lite.motion.io.people import Person, choose_numbered, drop_unseen
 from moml_lite.motion.limits import MAX_ARCHIVE_ENTRIES, MAX_DETAIL_BYTES, check_size, check_values
 from moml_lite.motion.motion import Motion, Recording
 from moml_lite.motion.saving import KEY, Description, frame_shapes
@@ -31,7 +30,11 @@ _FPS = ("fps", "frame_rate", "framerate", "mocap_framerate", "mocap_frame_rate")
 _NAMES = ("names", "joint_names", "keypoint_names")
 _CONFIDENCE = ("confidence", "confidences", "conf", "scores", "keypoint_scores", "visibility", "tracking_state")
 _FRAMES = ("frame", "frames", "frame_id", "frame_ids", "frame_index", "sync_index")
-_TIMES = ("t", "time", "times", "timestamp", "timestamps")
+_TIMES = {  # with the seconds in the unit that the name gives, as in time_ms
+    f"{name}{ending}": seconds
+    for ending, seconds in {"": None, **{f"_{unit}": size for unit, size in SECONDS_IN.items()}}.items()
+    for name in ("t", "time", "times", "timestamp", "timestamps")
+}
 
 _HEADER_BYTES = 16_384
 _DAMAGE = (ValueError, TypeError, SyntaxError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error)
@@ -58,9 +61,9 @@ def read_npz(path: PathLike, fps: float | None = None, person: Person = None) ->
             stated, names = _detail(entries, _FPS, "iuf", 1), _detail(entries, _NAMES, "US", positions.shape[1])
             parents = _detail(entries, ("parents",), "iu", positions.shape[1])
             unit, up = _detail(entries, ("unit", "units"), "US", 1), _detail(entries, ("up", "up_axis"), "US", 1)
-            frames, times = (_clock(entries, keys, len(positions)) for keys in (_FRAMES, _TIMES))
+            (frames, _), (times, clock) = (_clock(entries, keys, len(positions)) for keys in (_FRAMES, _TIMES))
         header_fps = stated_rate(str(stated[0])) if stated else None
-        positions, rate, timing = regular_frames(positions, frames, times, fps=fps, stated_fps=header_fps)
+        positions, rate, timing = regular_frames(positions, frames, times, _TIMES.get(clock), fps, header_fps)
         return Recording(
             positions,
             skeleton=Skeleton(names, parents) if names and parents else None,
@@ -175,11 +178,12 @@ def _positions(entry: _Entry, person: Person, scores: _Entry | None = None) -> t
     return positions, notes | drop_unseen(positions, confidences)
 
 
-def _clock(entries: dict[str, _Entry], keys: tuple[str, ...], frames: int) -> np.ndarray | None:
-    """The first of these entries that has a number for each frame."""
-    found = (entries[key] for key in keys if key in entries)
-    entry = next((entry for entry in found if entry.shape == (frames,) and entry.dtype.kind in "iuf"), None)
-    return None if entry is None else entry.load().astype(np.float64)
+def _clock(entries: dict[str, _Entry], keys: Iterable[str], frames: int) -> tuple[np.ndarray | None, str]:
+    """The first of these entries that has a number for each frame, and its name."""
+    for key in keys:
+        if key in entries and entries[key].shape == (frames,) and entries[key].dtype.kind in "iuf":
+            return entries[key].load().astype(np.float64), key
+    return None, ""
 
 
 def _detail(entries: dict[str, _Entry], keys: tuple[str, ...], kinds: str, count: int) -> list:
@@ -210,3 +214,12 @@ def _saved(entries: dict[str, _Entry]) -> Motion:
         arrays[name] = entries[name].load().astype(np.float64, copy=False)
         check_values(arrays[name])
     return saved_motion(description, arrays)
+
+
+def saved_motion(description: Description, arrays: Mapping[str, np.ndarray]) -> Motion:
+    """The Motion or Body that `Motion.save` stored as this description and these arrays."""
+    given = (arrays["positions"], description.fps, description.skeleton, description.name)
+    if description.report is None:
+        return Motion(*given, source=description.source)
+    placed: dict[str, Any] = {name: arrays[name] for name in description.arrays[1:]}
+    return Body(*given, source=description.source, report=description.report, **placed)

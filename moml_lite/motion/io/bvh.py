@@ -1,4 +1,8 @@
-"""Biovision files (.bvh): a hierarchy, then one line of angles and shifts for each frame. They state no unit."""
+"""Reading Biovision files (.bvh), which state no unit. bvh_writer.py writes them.
+
+The HIERARCHY section is a tree of joints, each with an offset from its parent and a list of channels. The MOTION
+section has a line for each frame, with an angle or a shift for each channel.
+"""
 
 import itertools
 import re
@@ -11,15 +15,14 @@ import numpy as np
 
 from moml_lite.motion.io.clocks import rate_from_period
 from moml_lite.motion.io.files import Lines, PathLike, open_lines, parse_number, parse_vector, quoted, reading
-from moml_lite.motion.io.people import Person, choose_numbered
+from moml_lite.motion.io.people import Person, choose_numbered, distinct
 from moml_lite.motion.kinematics import Transform, euler_rotation, forward_kinematics
 from moml_lite.motion.limits import MAX_TITLE_LINES, check_joints, check_size, check_values
 from moml_lite.motion.motion import Recording
 from moml_lite.motion.skeleton import Skeleton
 
-# SECTION: The HIERARCHY half of a BVH file: joints, their offsets and their channels.
-
 _CHANNELS = {axis + kind for axis in "xyz" for kind in ("position", "rotation", "scale")}
+_BATCH_CHARACTERS = 2_000_000
 
 
 @dataclass
@@ -30,7 +33,40 @@ class Joint:
     columns: dict[str, int] = field(default_factory=dict)  # channel -> its place in a frame, in the file's order
 
 
-def read_hierarchy(lines: Lines) -> list[Joint]:
+def read_bvh(path: PathLike, person: Person = None) -> Recording:
+    """Read a take, a batch of lines at a time, so that only the positions are ever held whole."""
+    with reading(path) as path, open_lines(path) as lines:
+        joints = _read_hierarchy(lines)
+        declared, fps = _read_timing(lines)
+        width = sum(len(joint.columns) for joint in joints)
+        skeletons = _by_root(joints)
+        chosen, notes = choose_numbered(len(skeletons), person)
+        joints = skeletons[chosen]
+        check_size(declared, len(joints))
+        values, frames, shifts_add = array("d"), 0, False
+        for batch in _batches(lines):
+            check_size(frames + len(batch), len(joints))
+            rows = _parse(batch, width)
+            check_values(rows, first_frame=frames)
+            _check_unscaled(joints, rows)
+            if frames == 0:
+                shifts_add = _shifts_add(joints, rows[0])
+            values.frombytes(_pose(joints, rows, shifts_add).tobytes())
+            frames += len(rows)
+        if frames < declared:
+            raise ValueError(
+                f"its header counts {declared:,} frames but it holds {frames:,}, so it is cut short. "
+                "Export or copy it again; to use what is there, correct the Frames: line."
+            )
+        if frames == 0:
+            raise ValueError("it has a skeleton but no frames. Export it with its animation.")
+        skeleton = Skeleton(distinct(joint.name for joint in joints), [joint.parent for joint in joints])
+        rest = forward_kinematics(skeleton.parents, np.zeros((1, 0)), lambda j, _: (np.eye(3), joints[j].offset))[0]
+        positions = np.frombuffer(values).reshape(frames, -1, 3)
+        return Recording(positions, skeleton, fps=fps, rest=rest, name=path.stem, notes=notes)
+
+
+def _read_hierarchy(lines: Lines) -> list[Joint]:
     """Read up to and including the MOTION line. An End Site becomes a joint named "<its parent>_End"."""
     joints: list[Joint] = []
     inside: list[int] = []  # the joints whose braces are open
@@ -66,7 +102,7 @@ def read_hierarchy(lines: Lines) -> list[Joint]:
     raise ValueError("it ends before its MOTION section, so it is cut short. Export or copy it again.")
 
 
-def by_root(joints: list[Joint]) -> list[list[Joint]]:
+def _by_root(joints: list[Joint]) -> list[list[Joint]]:
     """The joints of each skeleton in the file. Their channels keep their places in a frame."""
     starts = [index for index, joint in enumerate(joints) if joint.parent < 0]
     return [
@@ -75,19 +111,13 @@ def by_root(joints: list[Joint]) -> list[list[Joint]]:
     ]
 
 
-def to_skeleton(joints: list[Joint]) -> Skeleton:
-    """Exporters may use a name twice; the second becomes "name.2"."""
-    names: dict[str, None] = {}
-    for joint in joints:
-        choices = itertools.chain([joint.name], (f"{joint.name}.{count}" for count in itertools.count(2)))
-        names[next(name for name in choices if name not in names)] = None
-    return Skeleton(names, [joint.parent for joint in joints])
-
-
 def _statements(lines: Lines) -> Lines:
     """What follows the HIERARCHY line, without comments, and with each brace on its own."""
-    if not any(line.lower().split() == ["hierarchy"] for _, line in itertools.islice(lines, MAX_TITLE_LINES)):
-        raise ValueError("it has no HIERARCHY line at the top, so it is not a BVH file. Export the take as BVH.")
+    if not any(line.lower().split() == ["hierarchy"] for _, line in itertools.islice(lines, MAX_TITLE_LINES + 1)):
+        raise ValueError(
+            f"it has no HIERARCHY line under at most {MAX_TITLE_LINES} lines of titles, so it is not a BVH file. "
+            "Export the take as BVH."
+        )
     for number, line in lines:
         if not line.lstrip().startswith(("#", "//")):
             yield from ((number, part) for part in re.split(r"([{}])", line) if part.strip())
@@ -108,42 +138,6 @@ def _unexpected(statement: str, number: int) -> ValueError:
         f"line {number} has {quoted(statement)}, which does not belong at that point of a hierarchy. "
         "The file is cut short or damaged: export it again."
     )
-
-
-_BATCH_CHARACTERS = 2_000_000
-
-
-def read_bvh(path: PathLike, person: Person = None) -> Recording:
-    """Read a take, a batch of lines at a time, so that only the positions are ever held whole."""
-    with reading(path) as path, open_lines(path) as lines:
-        joints = read_hierarchy(lines)
-        declared, fps = _read_timing(lines)
-        width = sum(len(joint.columns) for joint in joints)
-        skeletons = by_root(joints)
-        chosen, notes = choose_numbered(len(skeletons), person)
-        joints = skeletons[chosen]
-        check_size(declared, len(joints))
-        values, frames, shifts_add = array("d"), 0, False
-        for batch in _batches(lines):
-            check_size(frames + len(batch), len(joints))
-            rows = _parse(batch, width)
-            check_values(rows, first_frame=frames)
-            _check_unscaled(joints, rows)
-            if frames == 0:
-                shifts_add = _shifts_add(joints, rows[0])
-            values.frombytes(_pose(joints, rows, shifts_add).tobytes())
-            frames += len(rows)
-        if frames < declared:
-            raise ValueError(
-                f"its header counts {declared:,} frames but it holds {frames:,}, so it is cut short. "
-                "Export or copy it again; to use what is there, correct the Frames: line."
-            )
-        if frames == 0:
-            raise ValueError("it has a skeleton but no frames. Export it with its animation.")
-        skeleton = to_skeleton(joints)
-        rest = forward_kinematics(skeleton.parents, np.zeros((1, 0)), lambda j, _: (np.eye(3), joints[j].offset))[0]
-        positions = np.frombuffer(values).reshape(frames, -1, 3)
-        return Recording(positions, skeleton, fps=fps, rest=rest, name=path.stem, notes=notes)
 
 
 def _read_timing(lines: Lines) -> tuple[int, float | None]:

@@ -8,7 +8,7 @@ import numpy as np
 from moml_lite.atomic import PathLike, atomic_path
 from moml_lite.motion.body import in_the_room
 from moml_lite.motion.kinematics import euler_rotation
-from moml_lite.motion.lost_joints import is_lost, last_seen
+from moml_lite.motion.lost_joints import fill_gaps, is_lost
 from moml_lite.motion.motion import Motion
 from moml_lite.motion.skeleton import Skeleton
 
@@ -20,7 +20,12 @@ def write_bvh(motion: Motion, path: PathLike, *, overwrite: bool = False) -> flo
     """Write a motion where it is in the room, in cm with Y up. Returns how far any joint had to move, in mm.
 
     Each bone has its median length, so that is nothing unless bones stretch. Where bones branch, each has a joint of
-    its own, branch_N, so that it can turn alone. BVH has no word for lost: such a bone keeps its last direction.
+    its own, branch_N, so that it can turn alone. BVH cannot mark a lost joint, so its bone moves smoothly from where
+    it was last seen to where it is next seen.
+
+    >>> moved_mm = write_bvh(ml.sample()[:120], "jump.bvh")
+    >>> len(ml.read_motion("jump.bvh"))
+    120
     """
     motion = in_the_room(motion)
     skeleton, positions = motion.skeleton, motion.positions
@@ -43,7 +48,7 @@ class _Rig:
 
     def __init__(self, skeleton: Skeleton, positions: np.ndarray, bones: np.ndarray) -> None:
         self.skeleton, self.positions, self.placed = skeleton, positions, np.empty_like(positions)
-        self.bones = last_seen(last_seen(bones)[::-1])[::-1].copy()  # at the start, as they are first seen
+        self.bones = fill_gaps(bones)
         self.offsets = _unit(self.bones[0]) * np.nanmedian(np.linalg.norm(bones, axis=-1), axis=0)[:, None]
         self.channels: list[np.ndarray] = []
         self.taken: set[str] = set()

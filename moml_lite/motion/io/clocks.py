@@ -1,4 +1,8 @@
-"""From rows, which may skip frames or come unevenly, to frames at one rate."""
+"""A file's clock: from rows, which may skip frames or come unevenly, to frames at one rate.
+
+Times in files are rounded, and often have no unit. So the clock is first put into seconds. If an even camera explains
+the times, each row becomes the frame (its "slot") at which that camera took it. Otherwise the rows are resampled.
+"""
 
 from collections.abc import Iterable
 from functools import partial
@@ -6,15 +10,25 @@ from functools import partial
 import numpy as np
 
 from moml_lite.motion.limits import check_size
-from moml_lite.motion.motion import interpolate
-
-# SECTION: Frame rates from the rounded times that files give.
+from moml_lite.motion.resampling import resample_uneven
 
 LOWEST_FPS, HIGHEST_FPS = 5.0, 2000.0  # outside these, a file's own rate is taken to be a mistake
+SECONDS_IN = {
+    **dict.fromkeys(("s", "sec", "seconds"), 1.0),
+    **dict.fromkeys(("ms", "msec", "milliseconds"), 1e-3),
+    **dict.fromkeys(("us", "usec", "microseconds"), 1e-6),
+    **dict.fromkeys(("ns", "nsec", "nanoseconds"), 1e-9),
+}
 
 _USUAL = (24, 25, 30, 48, 50, 60, 90, 100, 120, 240)
 _VIDEO = (24_000 / 1001, 30_000 / 1001, 60_000 / 1001, 120_000 / 1001)
-USUAL_RATES = (*_USUAL, *_VIDEO)
+_MOST_JITTER = 0.42  # frames; under a half, so that one missing row shows
+_HUNDREDTH, _WINDOWS_TICK = 0.01, 1 / 64  # seconds: the clocks that are about as coarse as a frame
+_TIME_UNITS = (1.0, 1e-3, 1e-6, 1e-7, 1e-9)  # seconds; Windows counts in 100 ns
+_UNIX_TIME = (1e9, 4e9)  # seconds since 1970, in the years 2001 to 2096
+_TRACKER_RATES = (1.1, 480.0)  # times with no unit that rise by 1 or 2 count frames: they are no 1 or 500 Hz
+
+Timed = tuple[np.ndarray, float | None, dict[str, str]]  # (frames, joints, 3), the rate, and notes for the report
 
 
 def rate_from_period(seconds: float, rounding: float) -> float:
@@ -25,14 +39,6 @@ def rate_from_period(seconds: float, rounding: float) -> float:
     allowed = min(rounding, 0.025 * seconds) + 1e-6 * seconds
     rates = (*_USUAL, *[whole] * (abs(whole * seconds - 1) < 0.005), *_VIDEO)  # an unusual rate has to fit closely
     return float(next((rate for rate in rates if abs(1 / rate - seconds) <= allowed), 1 / seconds))
-
-
-_MOST_JITTER = 0.42  # frames; under a half, so that one missing row shows
-_LONGEST_BRIDGE = 2.5  # frames; rows further apart than this have lost tracking between them
-_HUNDREDTH, _WINDOWS_TICK = 0.01, 1 / 64  # seconds: the clocks that are about as coarse as a frame
-_TIME_UNITS = (1.0, 1e-3, 1e-6, 1e-7, 1e-9)  # seconds; Windows counts in 100 ns
-
-Timed = tuple[np.ndarray, float | None, dict[str, str]]  # (frames, joints, 3), the rate, and notes for the report
 
 
 def regular_frames(
@@ -71,17 +77,29 @@ def _by_clock(
             "Give the times in seconds, or the frame rate with fps=."
         )
     times = _filled(times, numbered)
-    seconds, scaled = (None, False) if times is None else _seconds(times, unit, fps)
+    if times is None:
+        return _spread(positions, numbered, None)
+    seconds, is_clock = _seconds(times, unit, fps)
     if seconds is None:
         return _spread(positions, numbered, None)
     if even := _even_frames(seconds, numbered):
-        return _spread(positions, even[0], None if scaled else even[1])
+        return _spread(positions, even[0], even[1] if is_clock else None)
     if (np.diff(seconds) > 0).all():
-        own = round(1 / _period(np.diff(seconds)))
+        own = max(round(1 / _period(np.diff(seconds))), 1)
         return _resampled(positions, seconds, fps if fps and abs(own / fps - 1) < 0.25 else own)
     if fps is None:
         raise ValueError("its times repeat, so they are too coarse to give the frame rate. Give it with fps=.")
-    return _spread(positions, numbered, None)
+    own_fps = _mean_rate(seconds, numbered)
+    return _spread(positions, numbered, own_fps if own_fps and abs(own_fps / fps - 1) > 0.1 else None)
+
+
+def _mean_rate(seconds: np.ndarray, numbered: np.ndarray | None) -> float | None:
+    """Frames a second by times that repeat, such as whole seconds. It is the median from one change to a later one."""
+    changes = np.flatnonzero(np.diff(seconds)) + 1
+    if len(changes) < 2:
+        return None
+    slots, lag = changes if numbered is None else numbered[changes], max(len(changes) // 4, 1)
+    return round(float(np.median((slots[lag:] - slots[:-lag]) / (seconds[changes[lag:]] - seconds[changes[:-lag]]))), 1)
 
 
 def frame_counter(columns: Iterable[np.ndarray]) -> np.ndarray | None:
@@ -137,9 +155,10 @@ def _slots_from_numbers(frames: np.ndarray) -> np.ndarray | None:
 
 
 def _seconds(times: np.ndarray, unit: float | None, fps: float | None) -> tuple[np.ndarray | None, bool]:
-    """Seconds from the first row, or None if the times cannot be that; and whether it took `fps` to scale them.
+    """Seconds from the first row, or None if the times never change; and whether they give a rate of their own.
 
-    Without `fps`, times that have no unit are never guessed to be ms.
+    Times with no unit are seconds, or Unix time, whose size shows its unit. Any others need `fps`, which chooses the
+    unit that comes nearest to it. Times that fit no unit count frames, and only then are they stretched to `fps`.
     """
     steps = np.diff(times)
     if (steps < 0).any():
@@ -147,17 +166,22 @@ def _seconds(times: np.ndarray, unit: float | None, fps: float | None) -> tuple[
         raise ValueError(
             f"time {times[row + 1]:g} follows time {times[row]:g}. Keep one take in a file, with the rows in order."
         )
-    step = float(np.median(steps[steps > 0])) if steps.any() else 0.0
-    if 1 / HIGHEST_FPS <= (unit or 1.0) * step <= 1 / LOWEST_FPS:
-        return (times - times[0]) * (unit or 1.0), False
+    step = float(np.median(steps[steps > 0]) * np.mean(steps > 0)) if steps.any() else 0.0  # the times may repeat
+    unix = [size for size in _TIME_UNITS if _UNIX_TIME[0] <= size * times[0] <= _UNIX_TIME[1]]
+    for size in [unit] if unit else [1.0, *unix]:
+        if 1 / HIGHEST_FPS <= size * step <= 1 / LOWEST_FPS:
+            return (times - times[0]) * size, True
     if fps is None:
         raise ValueError(
-            f"its rows are {(unit or 1.0) * step:g} s apart, which cannot be right. If the times are milliseconds, "
-            "name their column time_ms; otherwise give the frame rate with fps=."
+            f"its rows are {(unit or 1.0) * step:g} s apart, which cannot be right. If the times are not seconds, put "
+            "their unit in their name, as in time_ms, time_us or time_ns; otherwise give the frame rate with fps=."
         )
     if step < 1e-12:
-        return None, True
-    return (times - times[0]) * (time_unit(times, fps / 1.3, fps * 1.3) or 1 / (step * fps)), True
+        return None, False
+    size = min(_TIME_UNITS, key=lambda size: abs(np.log(size * step * fps)))
+    if _TRACKER_RATES[0] <= 1 / (size * step) <= max(_TRACKER_RATES[1], 1.3 * fps):
+        return (times - times[0]) * size, True
+    return (times - times[0]) / (step * fps), False
 
 
 def _tick(steps: np.ndarray) -> float:
@@ -213,7 +237,7 @@ def _even_frames(seconds: np.ndarray, numbered: np.ndarray | None) -> tuple[np.n
 
 def _at_usual_rate(seconds: np.ndarray, tick: float) -> tuple[np.ndarray, float] | None:
     """The frames of a usual camera that every time lies within one tick of. This finds even a single missing row."""
-    for rate in (rate for rate in USUAL_RATES if rate * tick < 0.99):
+    for rate in (rate for rate in (*_USUAL, *_VIDEO) if rate * tick < 0.99):
         phases = np.sort(seconds * rate % 1)
         free = np.diff(phases, append=phases[0] + 1)
         if free.max() >= 0.99 - rate * tick:
@@ -249,9 +273,6 @@ def _spread(positions: np.ndarray, slots: np.ndarray | None, fps: float | None) 
 
 
 def _resampled(positions: np.ndarray, seconds: np.ndarray, fps: float) -> Timed:
-    frames = int(seconds[-1] * fps + 1e-6) + 1
-    _check_gaps(frames, positions)
-    rows = np.interp(np.arange(frames) / fps, seconds, np.arange(len(seconds))).round(6)
-    even = interpolate(positions, rows)
-    even[seconds[np.ceil(rows).astype(int)] - seconds[rows.astype(int)] > _LONGEST_BRIDGE / fps] = np.nan
+    _check_gaps(int(seconds[-1] * fps) + 1, positions)
+    even = resample_uneven(positions, seconds, fps)
     return even, fps, {"timing": f"the rows are uneven in time, and were interpolated to {fps:g} Hz"}

@@ -9,9 +9,8 @@ from array import array
 
 import numpy as np
 
-from moml_lite.motion.io.confidence import drop_unseen
 from moml_lite.motion.io.files import Lines, PathLike, open_lines, parse_number, quoted, reading
-from moml_lite.motion.io.people import Person, rows_of
+from moml_lite.motion.io.people import Person, drop_unseen, rows_of
 from moml_lite.motion.limits import MAX_TITLE_LINES, check_size
 from moml_lite.motion.motion import Recording
 from moml_lite.motion.rigs.keypoints import KEYPOINT_SETS
@@ -24,10 +23,13 @@ _BODY_WORDS, _JOINT_WORDS = 10, 12
 def read_ntu(path: PathLike, person: Person = None) -> Recording:
     """Read one body. Frames that it is not in are lost."""
     with reading(path) as path, open_lines(path) as lines:
-        counts = (line.strip() for _, line in itertools.islice(lines, MAX_TITLE_LINES))
+        counts = (line.strip() for _, line in itertools.islice(lines, MAX_TITLE_LINES + 1))
         frames = next((int(line) for line in counts if line.isdecimal() and len(line) < 12), None)
         if frames is None:
-            raise ValueError("it does not start with its number of frames, so it is not a .skeleton file of NTU's.")
+            raise ValueError(
+                f"it has no number of frames under at most {MAX_TITLE_LINES} lines of titles, so it is not a .skeleton "
+                "file of NTU's."
+            )
         check_size(frames, len(_KINECT))
         values, places, ids = array("d"), array("q"), dict[str, int]()
         for frame in range(frames):

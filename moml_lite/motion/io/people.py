@@ -1,8 +1,12 @@
-"""One person out of a file that may hold several. Two people are never merged, and none is chosen unasked."""
+"""One person's joints out of all that a file holds: whose they are, what they are called, and when they were seen.
 
+Two people are never merged, and none is chosen unasked.
+"""
+
+import itertools
 import re
-from collections import defaultdict
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -13,6 +17,9 @@ from moml_lite.motion.rigs.joint_map import JointChoices, MissingJoints, map_joi
 
 Person = int | str | None
 
+FEWEST_JOINTS = 12  # of a whole body: three for each limb
+# On a scale of 0 to 1 this is a guess at a joint out of view. Of a Kinect's states (0, 1, 2) it drops only 0.
+LEAST_CONFIDENCE = 0.1
 _MOST_IN_VIEW = 6  # a Kinect's limit
 _LISTED = 8
 _OWNER = re.compile(r"(.+):|(?:person|body|subject|actor|skeleton|player|user|p)[ _]?(\d+)[ _.]", re.IGNORECASE)
@@ -88,6 +95,32 @@ def missing_joints(names: Sequence[str], choices: JointChoices | None = None) ->
     return None
 
 
+def distinct(names: Iterable[str]) -> tuple[str, ...]:
+    """Exporters may use a name twice; the second becomes "name.2"."""
+    taken: dict[str, None] = {}
+    for name in names:
+        choices = itertools.chain([name], (f"{name}.{count}" for count in itertools.count(2)))
+        taken[next(choice for choice in choices if choice not in taken)] = None
+    return tuple(taken)
+
+
+def check_repeats_are_spare(names: Sequence[str], choices: JointChoices | None) -> None:
+    """Refuse a name that comes twice, unless the joints make a whole body without it."""
+    counts = Counter(names)
+    if repeated := [name for name, count in counts.items() if count > 1]:
+        by_name = {joint: choice for joint, choice in (choices or {}).items() if isinstance(choice, str)}
+        try:
+            found = map_joints(skeleton_from_names(tuple(counts), by_name), by_name)
+            repeated = [name for name in map(found.name, found.index) if counts[name] > 1]
+        except MissingJoints:
+            pass
+    if repeated:
+        raise ValueError(
+            f"two points are named {quoted(repeated[0])}. Rename one. For more than one person, give the names "
+            "prefixes, as in Anna:Hip or person2_left_knee_x."
+        )
+
+
 def check_not_in_turn(positions: np.ndarray) -> None:
     """Refuse (rows, joints, 3) in which people take turns: each row is far from the next, and near a later one."""
     poses = positions[: 400 * _MOST_IN_VIEW]
@@ -106,3 +139,19 @@ def check_not_in_turn(positions: np.ndarray) -> None:
 def _typical_distance(these: np.ndarray, those: np.ndarray) -> float:
     distances = np.linalg.norm(these - those, axis=2)[these.any(axis=2) & those.any(axis=2)]
     return float(np.nanmedian(distances)) if np.isfinite(distances).any() else np.nan
+
+
+def drop_unseen(positions: np.ndarray, confidences: Iterable[np.ndarray]) -> dict[str, str]:
+    """Set joints of (rows, joints, 3) to NaN where any of the (rows, joints) `confidences` is low. Returns a note.
+
+    A confidence that is 0 throughout was never filled in, as MediaPipe's `presence` often is, and says nothing.
+    """
+    unseen = np.zeros(positions.shape[:2], bool)
+    for confidence in confidences:
+        if (confidence > 0).any():
+            unseen |= confidence < LEAST_CONFIDENCE
+    positions[unseen] = np.nan
+    note = (
+        f"{unseen.sum():,} of {unseen.size:,} positions count as lost, their confidence being under {LEAST_CONFIDENCE}"
+    )
+    return {"confidence": note} if unseen.any() else {}

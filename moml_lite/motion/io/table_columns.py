@@ -1,34 +1,32 @@
-"""What the columns of a CSV file hold, going by their headings."""
+"""What the columns of a table hold, and how to tell that from headings such as left_knee_x or "Time (ms)"."""
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from typing import TypeVar
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 from moml_lite.motion.file_coordinates import UNITS_MM
+from moml_lite.motion.io.clocks import SECONDS_IN
 from moml_lite.motion.io.files import quoted
+from moml_lite.motion.io.people import missing_joints
 from moml_lite.motion.limits import check_joints
 from moml_lite.motion.saving import FLOOR_HEADINGS
+from moml_lite.motion.skeleton import Skeleton
 
 _LONGEST_HEADING = 200
 _SEPARATORS = " _.:-/"
-_SECONDS = {
-    **dict.fromkeys(("s", "sec", "seconds"), 1.0),
-    **dict.fromkeys(("ms", "msec", "milliseconds"), 1e-3),
-    **dict.fromkeys(("us", "usec", "microseconds"), 1e-6),
-    **dict.fromkeys(("ns", "nsec", "nanoseconds"), 1e-9),
-}
-_UNIT = re.compile(rf"(.+?)[ _]*[ _(\[](mm|cm|m|in|ft|{'|'.join(_SECONDS)})[)\]]?", re.IGNORECASE)
+_UNIT = re.compile(rf"(.+?)[ _]*[ _(\[](mm|cm|m|in|ft|{'|'.join(SECONDS_IN)})[)\]]?", re.IGNORECASE)
 # Where a heading may have its axis: left_knee_x, "left_knee (x)", LeftKneeX or Hips.Xposition; then x_left_knee or x12.
 _AXIS = (
     re.compile(r"(?P<joint>.+?)[ _.:/(\[-]*(?P<axis>[xyz])(?:[ _]?pos|[ _]?position|[)\]])?", re.IGNORECASE),
     re.compile(r"(?P<axis>[xyz])(?:[ _.:/-]+|(?=\d))(?P<joint>.+)", re.IGNORECASE),
 )
-_POSITION_WORD = re.compile(r"[ _.:/-]+(pos|position|loc|location)$", re.IGNORECASE)
+# The quantity that may end a joint's name. A short word must stand apart, as in "hip_rot" or "hipRot".
+_APART = r"(?:^|[ _.:/-]+|(?<=[a-z\d])(?=[A-Z])|(?<=\d))"
+_POSITION_WORD = re.compile(rf"(?<=.)(?:{_APART}(?i:pos|posi|loc)|(?i:position|location))$")
 _OTHER_QUANTITY = re.compile(
-    r"(^|[ _.:/-])(q|rot|rotation|orientation|quat|quaternion|euler|angle|vel|velocity|acc|acceleration|gyro|scale)$",
-    re.IGNORECASE,
+    rf"(?:{_APART}(?i:q|rot|ori|quat|euler|angle|vel|velo|acc|acce|accel|gyro|mag|scale)"
+    "|(?i:rotation|orientation|quaternion|velocity|acceleration))$"
 )
 # These match a heading's letters and digits alone, in lower case.
 _NUMBER = "(?:id|idx|index|no|nr|num|number|count|counter)"
@@ -49,14 +47,14 @@ _JOINT_CONFIDENCE = re.compile(f"{_CONFIDENCE}|score|prob|state|valid")  # alone
 _MOST_OTHERS = 8  # columns that are tried as a frame counter
 
 A_ROW_FOR_EACH_JOINT = "it has a row for each joint. Pivot it to a row for each frame, with columns like left_knee_x."
-Value = TypeVar("Value")
 
 
 @dataclass(frozen=True)
 class Columns:
     """Where a table has each thing, and what its header states."""
 
-    joints: dict[str, list[int]]  # name -> its x, y and z columns
+    headings: Sequence[str]
+    joints: Sequence[tuple[str, list[int]]]  # a name, which may come twice, and its x, y and z columns
     unit_mm: float | None = None
     frame: int | None = None
     time: int | None = None
@@ -66,18 +64,10 @@ class Columns:
     others: Sequence[int] = ()  # any of these may count frames
     floor: Sequence[int] = ()  # a saved body's path and heading
     fps: float | None = None
+    frame_count: float = 0
     up: str | None = None
-
-
-def by_name(joints: Iterable[tuple[str, Value]]) -> dict[str, Value]:
-    """The pairs as a dict, if no name comes twice."""
-    found: dict[str, Value] = {}
-    for name, value in joints:
-        if name in found:
-            raise ValueError(f"two points are named {quoted(name)}. Rename one; for two people, as in Anna:Hip.")
-        found[name] = value
-        check_joints(len(found))
-    return found
+    skeleton: Skeleton | None = None
+    notes: Mapping[str, str] = field(default_factory=dict)  # for the report
 
 
 def names_a_joint(heading: str) -> bool:
@@ -107,7 +97,7 @@ def join_rows(names: list[str], axes: list[str]) -> list[str]:
 
 def is_unit(cell: str) -> bool:
     """Whether this is a unit of length or of time."""
-    return cell.lower() in UNITS_MM or cell.lower() in _SECONDS
+    return cell.lower() in UNITS_MM or cell.lower() in SECONDS_IN
 
 
 def with_unit(heading: str, unit: str) -> str:
@@ -118,23 +108,12 @@ def with_unit(heading: str, unit: str) -> str:
 
 def find_columns(headings: list[str]) -> Columns:
     """Sort the columns by their headings. Those of other quantities, such as rotations, are left out."""
-    joints, units = {}, set()
-    for found in _coordinates(headings).values():
-        axes, name = sorted(axis for axis, _, _ in found), found[0][2]
-        if len(set(axes)) == 1:
-            continue  # a word that happens to end like an axis, such as "visibility"
-        if axes != ["x", "y", "z"]:
-            raise ValueError(
-                f"joint {quoted(name)} has the columns {', '.join(axes[:9])}. Give each joint one x, one y and one z: "
-                "2D keypoints cannot be used, and more than one person need prefixes, as in person2_left_knee_x."
-            )
-        joints[name] = [column for _, column, _ in sorted(found)]
-        units |= {_split_unit(headings[column])[1] for column in joints[name]} - {""}
-    check_joints(len(joints))
+    joints, notes = _joints(headings)
+    coordinates = {column for _, three in joints for column in three}
+    units = {_split_unit(headings[column])[1] for column in coordinates} - {""}
     if len(units) > 1 or not units <= UNITS_MM.keys():
         raise ValueError(f"its coordinates are in {' and '.join(sorted(units))}. Give them all in one unit of length.")
 
-    coordinates = {column for three in joints.values() for column in three}
     words = {column: _letters(heading) for column, heading in enumerate(headings) if column not in coordinates}
     if len(joints) == 1 and any(_JOINT.fullmatch(word) and not re.fullmatch(_NUMBER, word) for word in words.values()):
         raise ValueError(A_ROW_FOR_EACH_JOINT)
@@ -144,17 +123,42 @@ def find_columns(headings: list[str]) -> Columns:
     others = [column for column in words if column not in known]
     is_saved = bool(floor)
     return Columns(
+        headings,
         joints,
         UNITS_MM[units.pop()] if units else 1.0 if is_saved else None,
         frame,
         time,
-        None if time is None else _SECONDS.get(_split_unit(headings[time])[1] or words[time]),
+        None if time is None else SECONDS_IN.get(_split_unit(headings[time])[1] or words[time]),
         person,
         confidences,
         others if len(others) <= _MOST_OTHERS else others[: _MOST_OTHERS // 2] + others[-_MOST_OTHERS // 2 :],
         floor,
         up="y" if is_saved else None,
+        notes=notes,
     )
+
+
+def _joints(headings: list[str]) -> tuple[list[tuple[str, list[int]]], dict[str, str]]:
+    """Each joint's name and its x, y and z columns, and a note if a spare point was left out."""
+    joints, incomplete = [], {}
+    for found in _coordinates(headings).values():
+        name, by_axis = found[0][2], [[column for its, column, _ in found if its == axis] for axis in "xyz"]
+        if len(set(map(len, by_axis))) == 1:
+            joints += [(name, list(three)) for three in zip(*by_axis, strict=True)]
+        elif sum(map(bool, by_axis)) > 1:  # a single axis is a word that happens to end like one, as "visibility" does
+            incomplete[name] = sorted(axis for axis, _, _ in found)
+    check_joints(len(joints))
+    joints.sort(key=lambda joint: min(joint[1]))
+    if incomplete and (not joints or missing_joints([*dict(joints)])):
+        name, axes = next(iter(incomplete.items()))
+        raise ValueError(
+            f"joint {quoted(name)} has the columns {', '.join(axes[:9])}. Give each joint one x, one y and one z: "
+            "2D keypoints cannot be used."
+        )
+    if not joints:
+        raise ValueError("none of its columns is a joint's. Name them like left_knee_x, left_knee_y and left_knee_z.")
+    note = f"left out, as they are not one x, one y and one z: {quoted(', '.join(incomplete))}"
+    return joints, {"columns": note} if incomplete else {}
 
 
 def _split_unit(heading: str) -> tuple[str, str]:
@@ -186,11 +190,11 @@ def _first(patterns: Sequence[str], words: dict[int, str]) -> int | None:
     return next((at for pattern in patterns for at, word in words.items() if re.fullmatch(pattern, word)), None)
 
 
-def _confidences(words: dict[int, str], joints: dict[str, list[int]]) -> list[dict[int, int]]:
+def _confidences(words: dict[int, str], joints: list[tuple[str, list[int]]]) -> list[dict[int, int]]:
     """Columns like left_knee_visibility, or v12 after z12. One named just "confidence" is for the whole body, unless
     there are more: then each is for the joint before it."""
-    named = {_letters(name): joint for joint, name in enumerate(joints)}
-    follows = {max(three) + 1: joint for joint, three in enumerate(joints.values())}
+    named = {_letters(name): joint for joint, (name, _) in enumerate(joints)}
+    follows = {max(three) + 1: joint for joint, (_, three) in enumerate(joints)}
     repeats = Counter(words.values())
     kinds: dict[str, dict[int, int]] = defaultdict(dict)
     for column, word in words.items():

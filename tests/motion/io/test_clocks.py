@@ -1,7 +1,9 @@
+import warnings
+
 import numpy as np
 import pytest
 
-from moml_lite.motion import BODY, read_motion
+from moml_lite.motion import BODY, FrameRateWarning, MotionFileError, read_motion
 from moml_lite.motion.io.clocks import regular_frames
 from tests.motion.io import writers
 
@@ -54,7 +56,7 @@ def test_a_camera_that_drifts_jitters_and_pauses_on_a_coarse_clock(clock, fps):
 
 def test_with_fps_a_coarse_clock_may_be_in_an_unstated_unit():
     frames = np.delete(np.arange(600), 77)
-    assert placed(frames, 1000 * CLOCKS["windows"](frames / 60), fps=60) == (frames.tolist(), None)
+    assert placed(frames, 1000 * CLOCKS["windows"](frames / 60), fps=60) == (frames.tolist(), 60)
 
 
 @pytest.mark.parametrize("heading", ["time", "frame", "sync_index", "n"])
@@ -91,3 +93,56 @@ def test_an_archives_clock(tmp_path, walker, clock):
     np.savez(tmp_path / "take.npz", positions=walker[kept], names=BODY.names, **details)
     motion = read_motion(tmp_path / "take.npz")
     assert (motion.fps, len(motion)) == (30, 50)
+
+
+def clocked(folder, kind, poses, times, name="timestamp"):
+    if kind == "csv":
+        return writers.table(folder / "take.csv", poses, **{name: [str(time) for time in times]})
+    np.savez(folder / "take.npz", positions=poses, names=BODY.names, **{name: times})
+    return folder / "take.npz"
+
+
+@pytest.mark.parametrize("kind", ["csv", "npz"])
+@pytest.mark.parametrize("ticks", [10**3, 10**6, 10**7, 10**9])
+@pytest.mark.parametrize("own", [10, 15, 25, 60])
+def test_a_clock_with_no_unit_is_not_stretched_to_fit_fps(tmp_path, walker, kind, ticks, own):
+    path = clocked(tmp_path, kind, walker, 500 * ticks + np.arange(50) * ticks // own)
+    with pytest.warns(FrameRateWarning, match=f"own rate is {own} Hz"):
+        read_motion(path, fps=30)
+    with warnings.catch_warnings(action="error"):
+        assert len(read_motion(path, fps=own)) == 50
+    with pytest.raises(MotionFileError, match="time_ms, time_us or time_ns.*fps="):
+        read_motion(path)
+
+
+def test_no_rate_far_from_fps_passes_in_silence(tmp_path, walker):
+    """Whatever the unit, and whether the rows are even or not."""
+    random = np.random.default_rng(0)
+    for _ in range(40):
+        own, ticks = random.choice([2, 4, 7.5, 12, 20, 45, 90, 200]), random.choice([1, 1e3, 1e6, 1e9])
+        steps = ticks / own * random.uniform(1 - (spread := random.choice([0, 0.4])), 1 + spread, 50)
+        with pytest.warns(FrameRateWarning):
+            read_motion(clocked(tmp_path, "npz", walker, steps.cumsum()), fps=30)
+
+
+@pytest.mark.parametrize("kind", ["csv", "npz"])
+@pytest.mark.parametrize(("ticks", "unit"), [(10**3, "ms"), (10**6, "us"), (10**9, "ns")])
+def test_unix_time_or_a_name_shows_the_unit(tmp_path, walker, kind, ticks, unit):
+    times = np.arange(50) * ticks // 15
+    assert read_motion(clocked(tmp_path, kind, walker, 1_750_000_000 * ticks + times)).fps == 15
+    assert read_motion(clocked(tmp_path, kind, walker, times, f"time_{unit}")).fps == 15
+
+
+@pytest.mark.parametrize("step", [1, 2])
+@pytest.mark.parametrize("fps", [25, 120])
+def test_times_that_count_frames_contradict_no_rate(tmp_path, walker, step, fps):
+    with warnings.catch_warnings(action="error"):
+        assert len(read_motion(clocked(tmp_path, "csv", walker, step * np.arange(50)), fps=fps)) == 50
+
+
+def test_whole_seconds_still_show_a_wrong_fps(tmp_path, walker):
+    path = clocked(tmp_path, "csv", np.tile(walker, (2, 1, 1)), 1_750_000_000 + (np.arange(100) + 4) // 15)
+    with pytest.warns(FrameRateWarning, match="own rate is 15 Hz"):
+        read_motion(path, fps=30)
+    with warnings.catch_warnings(action="error"):
+        assert len(read_motion(path, fps=15)) == 100

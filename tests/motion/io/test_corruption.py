@@ -54,7 +54,7 @@ def case(request, write, texts, walker):
         assert len(motion) > 0 and 0 < motion.fps < np.inf and not np.isinf(motion.positions).any()
         return motion
 
-    return path.read_bytes(), read
+    return path.read_bytes(), read, ROUNDS // 4 if name.endswith(".c3d") else ROUNDS  # each C3D starts a process
 
 
 def corrupt(content, rng):
@@ -76,20 +76,20 @@ def corrupt(content, rng):
 
 
 def test_truncation_never_invents_a_frame(case):
-    content, read = case
+    content, read, rounds = case
     whole = read(content)
-    for length in random.Random(0).sample(range(len(content)), min(ROUNDS, len(content))):
+    for length in random.Random(0).sample(range(len(content)), min(rounds, len(content))):
         if (motion := read(content[:length])) is not None:
             complete = len(motion) - 1  # the last number of the last frame may have lost digits
             np.testing.assert_array_equal(motion.positions[:complete], whole.positions[:complete])
 
 
 def test_corruption(case):
-    content, read = case
+    content, read, rounds = case
     rng, refused = random.Random(0), 0
-    for _ in range(ROUNDS):
+    for _ in range(rounds):
         damaged = content
         for _ in range(rng.randint(1, 3)):
             damaged = corrupt(damaged or content, rng)
         refused += read(damaged) is None
-    assert refused > ROUNDS // 10
+    assert refused > rounds // 10

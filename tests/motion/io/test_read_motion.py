@@ -5,7 +5,7 @@ import warnings
 import numpy as np
 import pytest
 
-from moml_lite.motion import retarget
+from moml_lite.motion import BODY, retarget
 from moml_lite.motion.io import SUFFIXES, FrameRateWarning, MotionFileError, read_motion
 from tests.motion.io.writers import WRITERS
 
@@ -90,7 +90,13 @@ def test_files_that_are_no_motion(write, suffix, content, cause):
 
 @pytest.mark.parametrize(
     ("name", "cause"),
-    [("a.XLSX", "workbook"), ("a.fbx", "as BVH"), ("a.asf", r"\.amc"), ("a.mp4", "extension")],
+    [
+        ("a.json", r"JSON is not read.*numpy\.savez"),
+        ("a.XLSX", "workbook"),
+        ("a.fbx", "as BVH"),
+        ("a.asf", r"\.amc"),
+        ("a.mp4", "extension"),
+    ],
 )
 def test_other_formats_are_told_which_are_read(write, name, cause):
     with pytest.raises(MotionFileError, match=rf"{name}: .*{cause}.*BVH, ASF/AMC, NumPy"):
@@ -102,3 +108,49 @@ def test_a_missing_file_and_a_folder(tmp_path):
         read_motion(tmp_path / "nowhere.bvh")
     with pytest.raises(MotionFileError, match="folder"):
         read_motion(tmp_path)
+
+
+def archive(path, poses, names=BODY.names):
+    np.savez(path, positions=poses, names=names, fps=30)
+    return path
+
+
+@pytest.mark.parametrize(("name", "save"), [*WRITERS.items(), ("take.npz", archive)])
+@pytest.mark.parametrize("depths", [np.zeros(17), np.linspace(-150, 150, 17)])
+def test_2d_points_with_a_constant_third_coordinate_are_refused(tmp_path, walker, name, save, depths):
+    poses = walker.copy()
+    poses[..., 2] = depths
+    poses[7, 3], poses[9, 12] = np.nan, 0
+    for options in ({}, {"up": "y", "unit": "mm", "fps": 30}):
+        with pytest.raises(MotionFileError, match="2D points with a constant third coordinate"):
+            read_motion(save(tmp_path / name, poses), **options)
+
+
+def test_a_body_that_is_still_or_only_slides_or_hardly_moves_in_depth_is_3d(tmp_path, walker):
+    still = np.tile(walker[0], (50, 1, 1))
+    for poses in (still, still + walker[:, :1] * [1, 0, 1], still + (walker - still) * [1, 1, 0.01]):
+        np.testing.assert_allclose(read_motion(archive(tmp_path / "take.npz", poses)).positions, poses)
+
+
+@pytest.mark.parametrize("name", ["plain.csv", "centres.trc", "centres.c3d", "take.npz"])
+def test_a_name_may_come_twice_unless_the_body_needs_it(tmp_path, walker, name):
+    save, poses = WRITERS.get(name, archive), np.hstack([walker, walker[:, [10]] + 30, walker[:, [10]] - 30])
+    motion = read_motion(save(tmp_path / name, poses, names=[*BODY.names, "eye", "eye"]))
+    assert motion.skeleton.names[17:] == ("eye", "eye.2")
+    np.testing.assert_allclose(motion.positions, poses, atol=1e-3)
+    with pytest.raises(MotionFileError, match="two points are named 'eye'"):
+        read_motion(tmp_path / name, joints={"head": "eye"})
+    save(tmp_path / name, poses, names=[*BODY.names, "eye", "left_knee"])
+    with pytest.raises(MotionFileError, match="two points are named 'left_knee'"):
+        read_motion(tmp_path / name)
+    assert len(read_motion(tmp_path / name, joints=[*BODY.names, "a", "b"]).skeleton) == 19
+
+
+@pytest.mark.parametrize("name", ["take.bvh", "two-rows.csv", "plain.csv", "motive.csv", "kinect.txt", "ntu.skeleton"])
+def test_a_hundred_title_lines_are_the_limit(tmp_path, write, texts, walker, name):
+    small = {"take.bvh": texts["bvh"], "two-rows.csv": ",a,,,b,,\nTime,X,Y,Z,X,Y,Z\n0,1,2,3,4,5,6\n0.1,1,2,3,4,5,7\n"}
+    text = small.get(name) or WRITERS[name](tmp_path / name, walker).read_text()
+    clean = read_motion(write(name, text))
+    np.testing.assert_array_equal(read_motion(write(name, "A title\n" * 100 + text)).positions, clean.positions)
+    with pytest.raises(MotionFileError, match="100 lines of titles"):
+        read_motion(write(name, "A title\n" * 101 + text))

@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
 
-from moml_lite.motion import BODY
+from moml_lite.motion import BODY, KEYPOINT_SETS
 from moml_lite.motion.io import MotionFileError, read_motion
 from moml_lite.motion.io.table import read_table
+from tests.motion.io import writers
 
 POSITIONS = np.array([[[1.5 + k, 2.5, 3.5], [4.5, 5.5, -6.5 - k]] for k in range(3)])
 
@@ -129,6 +130,7 @@ def test_uneven_rows_are_interpolated_but_not_across_a_gap(write):
         "time,a_x,a_y,a_z\n12:00:00.00,1,2,3\n12:00:00.04,1,2,3\n",
     ],
 )
+@pytest.mark.filterwarnings("ignore:.*own rate is 1.. Hz")  # the times of 120 Hz contradict fps=30
 def test_the_frame_rate_is_never_guessed(write, text):
     path = write("take.csv", text)
     with pytest.raises(MotionFileError, match=r"take\.csv.*fps="):
@@ -161,4 +163,87 @@ def test_the_frame_rate_is_never_guessed(write, text):
 )
 def test_faults_are_named(write, text, cause):
     with pytest.raises(MotionFileError, match=rf"take\.csv: .*{cause}"):
-        read_table(write("take.csv", text))
+        read_motion(write("take.csv", text))
+
+
+@pytest.mark.parametrize("case", [str, str.lower, str.upper])
+@pytest.mark.parametrize(
+    ("position", "others"),
+    [
+        ("{joint}Position{axis}", ["{joint}Orientation{axis}", "{joint}Rotation{axis}", "{joint}Velocity{axis}"]),
+        ("{joint}-Posi-{axis}", ["{joint}-Sensor-Acce-{axis}", "{joint}-Velo-{axis}", "{joint}-Bone-Quat-{axis}"]),
+    ],
+)
+def test_only_positions_are_read_and_the_quantity_is_no_part_of_a_name(write, position, others, case):
+    forms = [*others, position]
+    header = [form.format(joint=joint, axis=axis) for joint in ("Hips", "joint7") for form in forms for axis in "XYZ"]
+    recording = read_table(write("take.csv", case(",".join(header)) + "\n" + ",".join(map(str, range(24)))))
+    assert recording.names == (case("Hips"), case("joint7"))
+    assert recording.positions.tolist() == [[[9, 10, 11], [21, 22, 23]]]
+
+
+def test_a_short_quantity_must_stand_apart_from_the_name(write):
+    header = [f"{name}{axis}" for name in ("HipPos", "HipRot", "Carrot", "Level") for axis in "XYZ"]
+    assert read_table(write("take.csv", ",".join(header) + "\n" + "1," * 12)).names == ("Hip", "Carrot", "Level")
+
+
+@pytest.mark.parametrize("header", [[], [range(51)], [list("xyz") * 17], [["Walk", 2], []]])
+@pytest.mark.parametrize("delimiter", [",", " ", "\t"])
+def test_plain_numbers_are_read_as_an_array_is(tmp_path, walker, header, delimiter):
+    path = writers.write_rows(tmp_path / "take.txt", [*header, *walker.reshape(50, -1)], delimiter)
+    for options in ({}, {"joints": "body"}, {"joints": BODY.names}):
+        motion = read_motion(path, fps=25, **options)
+        np.testing.assert_allclose(motion.positions, walker)
+        assert motion.skeleton == BODY
+
+
+def test_plain_numbers_may_start_with_lost_joints_and_may_not_have_other_columns(tmp_path, walker):
+    poses = walker.copy()
+    poses[:40, 14:] = np.nan
+    path = writers.write_rows(tmp_path / "take.csv", poses.reshape(50, -1))
+    np.testing.assert_allclose(read_motion(path, fps=25, joints="body").positions, poses)
+    writers.write_rows(path, np.c_[np.arange(50), walker.reshape(50, -1)])
+    with pytest.raises(MotionFileError, match="no header, and its 52 columns"):
+        read_motion(path, fps=25, joints="body")
+
+
+def test_a_row_of_numbers_may_name_the_joints_above_a_row_of_axes(tmp_path, walker):
+    rows = [np.arange(17).repeat(3), list("xyz") * 17, *walker.reshape(50, -1)]
+    np.testing.assert_allclose(read_motion(writers.write_rows(tmp_path / "take.csv", rows), fps=25).positions, walker)
+
+
+def test_a_spare_point_may_be_2d_but_a_joint_may_not(tmp_path, walker):
+    path = writers.table(tmp_path / "take.csv", walker, time=np.arange(50) / 30, box_x=[4] * 50, box_y=[5] * 50)
+    motion = read_motion(path)
+    np.testing.assert_allclose(motion.positions, walker)
+    assert "'box'" in motion.source.decisions["columns"]
+    path.write_text(path.read_text().replace("box_x", "a").replace("left_knee_z", "b"))
+    with pytest.raises(MotionFileError, match="'left_knee' has the columns x, y"):
+        read_motion(path)
+
+
+@pytest.mark.parametrize(("form", "first"), [("landmark_{number}_{axis}", 0), ("{axis}{number}", 1)])
+@pytest.mark.parametrize("arrange", [list, sorted])
+def test_33_numbered_joints_are_mediapipes(tmp_path, walker, form, first, arrange):
+    def saved(points):
+        columns = {
+            form.format(number=joint + first, axis=axis): points[:, joint, at]
+            for joint in range(33)
+            for at, axis in enumerate("xyz")
+        }
+        headings = arrange(columns)
+        return writers.write_rows(tmp_path / "take.csv", [headings, *np.transpose([*map(columns.get, headings)])])
+
+    points = writers.as_keypoints(walker - walker[:, :1], "mediapipe")
+    motion = read_motion(saved(points / [1000, -1000, -1000]), fps=25)
+    assert motion.skeleton == KEYPOINT_SETS["mediapipe"]
+    np.testing.assert_allclose(motion.positions, points, atol=1e-6)
+    points[..., 2] -= points[:, 23:25, 2].mean(axis=1, keepdims=True)
+    with pytest.raises(MotionFileError, match="fractions of a picture"):
+        read_motion(saved(points / [3000, -2200, -3000] + [0.5, 0.5, 0]), fps=25)
+
+
+def test_numbered_joints_keep_their_names_for_joints_to_choose_by(tmp_path, walker):
+    path = writers.table(tmp_path / "take.csv", walker, names=[f"p{joint}" for joint in range(17)])
+    motion = read_motion(path, joints={name: f"p{joint}" for joint, name in enumerate(BODY.names)})
+    np.testing.assert_allclose(motion.positions, walker)

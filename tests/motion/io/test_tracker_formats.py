@@ -1,7 +1,5 @@
 """TRC, Motive's CSV, logs of a Kinect and of MediaPipe, NTU's .skeleton and C3D."""
 
-import sys
-
 import numpy as np
 import pytest
 
@@ -148,10 +146,3 @@ def test_frames_with_nobody_in_view_are_lost(tmp_path, walker, name):
 def test_faults_are_named(tmp_path, walker, name, old, new, cause):
     with pytest.raises(MotionFileError, match=rf"{name}: .*{cause}"):
         read_motion(replaced(WRITERS[name](tmp_path / name, walker), old, new))
-
-
-def test_without_its_package_a_c3d_says_what_to_install(tmp_path, walker, monkeypatch):
-    path = writers.c3d(tmp_path / "take.c3d", walker)
-    monkeypatch.setitem(sys.modules, "c3d", None)
-    with pytest.raises(MotionFileError, match=r"pip install 'moml-lite\[c3d\]'"):
-        read_motion(path)

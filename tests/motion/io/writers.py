@@ -1,6 +1,6 @@
 """Poses (frames, 17, 3) in mm with Y up, at 30 Hz, written as trackers and capture software write them."""
 
-import warnings
+import struct
 
 import numpy as np
 
@@ -109,19 +109,34 @@ def ntu(path, *people, states=2):
     return write_rows(path, rows, " ")
 
 
-def c3d(path, poses, names=TRC):
-    """Z is up. A lost point keeps a position, and has a residual of -1."""
-    import c3d
-
-    points = np.zeros((*poses.shape[:2], 5), np.float32)
+def c3d(path, poses, names=TRC, first=1, **parameters):
+    """Z is up. A lost point keeps a position, and has a residual of -1. Parameters are named like POINT_RATE."""
+    points = np.zeros((*poses.shape[:2], 4), "<f4")
     points[..., :3] = np.nan_to_num(poses[..., [0, 2, 1]] * [1, -1, 1], nan=7)
     points[..., 3] = np.where(np.isnan(poses[..., 0]), -1, 0)
-    writer = c3d.Writer(point_rate=30)
-    writer.set_point_labels(names)
-    for frame in points:
-        writer.add_frames([(frame, np.zeros((0, 0)))])
-    with path.open("wb") as file, warnings.catch_warnings(action="ignore"):
-        writer.write(file)
+    frames, count, start = min(len(poses), 65_535), len(names), 5
+    parameters = {
+        "POINT_USED": np.uint16(count),
+        "POINT_FRAMES": np.uint16(frames),
+        "POINT_DATA_START": np.uint16(start),
+        "POINT_SCALE": np.float32(-1),
+        "POINT_RATE": np.float32(30),
+        "POINT_UNITS": np.bytes_("mm"),
+        "POINT_LABELS": np.array([name.ljust(20) for name in names], "S20"),
+        "ANALOG_USED": np.uint16(0),
+    } | parameters
+    groups, section = {}, bytes([1, 80, start - 2, 84])
+    for key, value in parameters.items():
+        group, name = key.encode().split(b"_", 1)
+        if group not in groups:
+            groups[group] = len(groups) + 1
+            section += struct.pack(f"<bb{len(group)}shx", len(group), -groups[group], group, 3)
+        kind, shape = (-1, (value.itemsize, *value.shape)) if value.dtype.kind == "S" else (value.itemsize, value.shape)
+        entry = struct.pack("<bB", kind, len(shape)) + bytes(shape) + value.tobytes() + b"\0"
+        section += struct.pack(f"<bb{len(name)}sh", len(name), groups[group], name, len(entry) + 2) + entry
+    header = struct.pack("<2B5Hf2Hf", 2, 80, count, 0, first, first + frames - 1, 0, -1, start, 0, 30)
+    content = (header.ljust(512, b"\0") + section).ljust(512 * (start - 1), b"\0") + points.tobytes()
+    path.write_bytes(content + bytes(-len(content) % 512))
     return path
 
 
