@@ -11,10 +11,9 @@ import nbformat
 from nbformat import NotebookNode
 
 from moml_lite.atomic import atomic_path
-from moml_lite.course.frozen_widgets import PLOTLY
 from moml_lite.course.lessons import find_lessons
 from moml_lite.course.running import execute
-from moml_lite.mime import WIDGET_VIEW
+from moml_lite.mime import PLOTLY, WIDGET_VIEW
 
 SIZE_LIMIT = 1_000_000  # bytes
 METADATA = {

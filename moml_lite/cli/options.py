@@ -1,4 +1,4 @@
-"""The options that several commands share: how to read a file, which dataset, and settings."""
+"""What several commands share: how they print, and the options for a motion file, a dataset and settings."""
 
 import argparse
 import ast
@@ -7,9 +7,15 @@ from collections.abc import Sequence
 from typing import Any
 
 import moml_lite as ml
+from moml_lite.terminal import printable
 
 FILE_OPTIONS = ("fps", "unit", "up", "joints", "person")
 DATA_OPTIONS = (*FILE_OPTIONS, "root", "asf", "skeleton", "target_fps", "exclude", "actions", "future_frames")
+
+
+def say(text: object) -> None:
+    """All that a command prints passes through here, so that no name in a file can command the terminal."""
+    print(printable(text, lines=True), flush=True)
 
 
 def add_file_options(parser: argparse.ArgumentParser) -> "argparse._ArgumentGroup":
@@ -24,10 +30,7 @@ def add_file_options(parser: argparse.ArgumentParser) -> "argparse._ArgumentGrou
 
 def add_data_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("dataset").add_argument
-    add(
-        "--data",
-        help="cmu-stream (the default), cmu-papers, h36m, 3dpw, chico, synthetic or a folder",
-    )
+    add("--data", help="cmu-stream (the default), cmu-papers, h36m, 3dpw, chico, synthetic or a folder")
     add("--root", metavar="FOLDER", help="where a named dataset's files are")
     add("--actions", type=lambda text: text.split(","), metavar="A,B", help="only these actions of a named dataset")
     add("--skeleton", help="for a folder: body (the 17 joints), own or auto (the default)")

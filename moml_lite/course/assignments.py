@@ -8,7 +8,6 @@ import nbformat
 from nbformat import NotebookNode
 
 from moml_lite.atomic import atomic_path, check_writable
-from moml_lite.course.run_files import read_notebook
 from moml_lite.resources import NOTEBOOKS
 
 SOURCES = NOTEBOOKS.with_name("assignments")
@@ -39,7 +38,7 @@ def write_assignments(folder: Path, *, overwrite: bool = False) -> dict[Path, st
 def _files() -> dict[str, str]:
     files = {name: (SOURCES / name).read_text(encoding="utf-8") for name in ("README.md", "nbgrader_config.py")}
     for path in sorted(SOURCES.glob("*.ipynb")):
-        source = read_notebook(path)
+        source = nbformat.read(path, as_version=4)
         files[f"student/{path.name}"] = nbformat.writes(for_student(source)) + "\n"
         files[f"rubrics/{path.stem}.md"] = rubric(source)
         files[f"source/{path.stem}/{path.name}"] = path.read_text(encoding="utf-8")

@@ -25,6 +25,14 @@ def _find(name: str, shipped: list[Path]) -> Path:
     raise ValueError(f"{name}: no such lesson or notebook. Give a notebook's path, or one of {choices}.")
 
 
+def check_names(lessons: Sequence[Path]) -> None:
+    """Refuse two notebooks whose results would have the same file name."""
+    named: dict[str, Path] = {}
+    for lesson in lessons:
+        if (other := named.setdefault(lesson.stem.casefold(), lesson)) != lesson:
+            raise ValueError(f"{other} and {lesson} would be saved under one name. Give each a folder of its own.")
+
+
 def copy_lessons(folder: Path, *, student: bool = False) -> dict[str, str]:
     """Copy the lessons into `folder`, for a `student` without the solutions, and say what became of each.
 

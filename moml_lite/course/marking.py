@@ -4,27 +4,18 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stderr
 from types import FrameType
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.random import default_rng
 
 from moml_lite.exercises.checking import NotYet, expect, expect_close
-from moml_lite.exercises.inputs import normal
-
-if TYPE_CHECKING:
-    import torch
+from moml_lite.exercises.inputs import random_tensor
+from moml_lite.mime import Refused
 
 __all__ = ["expect", "expect_close", "on_fresh_inputs", "random_tensor"]
 
 TRIALS = 3
 _THE_ANSWERS = ("moml_lite.models.", "moml_lite.streaming.")
-
-
-class Failed(AssertionError):
-    def _render_traceback_(self) -> list[str]:
-        """Jupyter shows this in place of a traceback, which would lead only through the test."""
-        return [f"Not yet: {self}"]
 
 
 def on_fresh_inputs(test: Callable[[np.random.Generator], None]) -> None:
@@ -37,12 +28,8 @@ def on_fresh_inputs(test: Callable[[np.random.Generator], None]) -> None:
             for _ in range(TRIALS):
                 test(default_rng())
     except NotYet as fault:
-        raise Failed(str(fault)) from None
+        raise Refused(f"Not yet: {fault}") from None
     print("Passed.")
-
-
-def random_tensor(rng: np.random.Generator, *shape: int) -> "torch.Tensor":
-    return normal(*shape, rng=rng)
 
 
 @contextmanager

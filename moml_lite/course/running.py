@@ -1,20 +1,39 @@
-"""Execute lessons with papermill, and save them as notebooks and web pages."""
+"""Execute a lesson with papermill, and save it as a notebook and a web page.
 
+Its live widgets are replaced by what they showed, so that it reads well with no kernel. Each file that is written
+carries a digest of itself, so that one which was edited is never replaced.
+"""
+
+import hashlib
+import json
 import os
 import shutil
 import tempfile
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from html import escape
 from pathlib import Path
+from typing import Any
 from unittest.mock import patch
 
+import nbformat
 import papermill
 from nbclient.exceptions import CellTimeoutError, DeadKernelError
-from nbformat import NotebookNode
+from nbformat import NotebookNode, from_dict
+from nbformat.v4 import new_output
 from traitlets.config import Config
 
-from moml_lite.course.frozen_widgets import freeze_widgets
-from moml_lite.course.run_files import RunFiles, read_notebook
+from moml_lite.atomic import atomic_path, check_writable
+from moml_lite.course.lessons import check_names
 from moml_lite.course.webpage import to_html
+from moml_lite.mime import HAS_STILL, WIDGET_VIEW
 from moml_lite.resources import NOTEBOOKS
+
+WIDGET_STATE = "application/vnd.jupyter.widget-state+json"
+_PROGRESS_BAR = ["HTMLModel", "FloatProgressModel", "HTMLModel"]
+_KEY = "moml_lite_digest"
+_MARK = f"\n<!-- {_KEY} ".encode()
+Models = dict[str, dict[str, Any]]  # a notebook's widget state, by model id
 
 
 def execute(lesson: Path, *, export: bool, timeout_s: int) -> NotebookNode:
@@ -65,3 +84,152 @@ def _private_sockets(folder: Path) -> Config:
     prefix = str(folder / "kernel")
     possible = os.name == "posix" and len(prefix.encode()) < 100  # a socket's path is limited
     return Config({"KernelManager": {"transport": "ipc", "ip": prefix}} if possible else {})
+
+
+def freeze_widgets(notebook: NotebookNode) -> None:
+    """Turn every widget output into ordinary outputs, and drop the widget metadata."""
+    models = notebook.metadata.pop("widgets", {}).get(WIDGET_STATE, {}).get("state", {})
+    for cell in notebook.cells:
+        if cell.cell_type == "code":
+            cell.outputs = list(_frozen(cell.outputs, models))
+
+
+def needs_kernel(output: NotebookNode) -> bool:
+    """Whether this is a widget that brings no still of itself, as the scrubber does."""
+    data = output.get("data", {})
+    return WIDGET_VIEW in data and "image/png" not in data and HAS_STILL not in output.metadata
+
+
+def _frozen(outputs: list[NotebookNode], models: Models) -> Iterator[NotebookNode]:
+    for output in outputs:
+        if needs_kernel(output):
+            yield from _still(output.data[WIDGET_VIEW]["model_id"], models)
+        else:
+            output.get("data", {}).pop(WIDGET_VIEW, None)
+            output.get("metadata", {}).pop(HAS_STILL, None)
+            yield output
+
+
+def _still(model_id: str, models: Models) -> Iterator[NotebookNode]:
+    """A line with the controls' settings, then the pictures and text that the widget held."""
+    parts = list(_leaves(model_id, models))
+    settings = "; ".join(setting for part in parts if (setting := _setting(part["state"])))
+    if settings or any(part["state"].get("_model_name") in ("ButtonModel", "FileUploadModel") for part in parts):
+        note = "Run the lesson in JupyterLab to use the controls." + (f" Shown here: {settings}." if settings else "")
+        yield new_output("display_data", {"text/plain": note, "text/html": f"<p><em>{escape(note)}</em></p>"})
+    for part in parts:
+        state = part["state"]
+        match state.get("_model_name"):
+            case "OutputModel":
+                yield from _frozen([from_dict(output) for output in state["outputs"]], models)
+            case "ImageModel":
+                for buffer in part.get("buffers", []):
+                    yield new_output("display_data", {f"image/{state['format']}": buffer["data"]})
+            case "HTMLModel" | "HTMLMathModel" if state["value"]:
+                yield new_output("display_data", {"text/html": state["value"]})
+            case "LabelModel" if state["value"]:
+                yield new_output("display_data", {"text/plain": state["value"]})
+
+
+def _leaves(model_id: str, models: Models) -> Iterator[dict[str, Any]]:
+    """The widgets inside nested boxes, in order, without the box that tqdm draws a progress bar in."""
+    model = models[model_id]
+    if "children" not in model["state"]:
+        yield model
+        return
+    children = [child.removeprefix("IPY_MODEL_") for child in model["state"]["children"]]
+    if [models[child]["state"].get("_model_name") for child in children] != _PROGRESS_BAR:
+        for child in children:
+            yield from _leaves(child, models)
+
+
+def _setting(state: dict[str, Any]) -> str | None:
+    """The label and value of a slider, menu or tick box."""
+    value = state.get("value")
+    if isinstance(state.get("index"), int):
+        value = state["_options_labels"][state["index"]]
+    elif isinstance(value, float):
+        value = f"{value:.4g}"
+    elif not isinstance(value, int):
+        return None
+    return f"{state.get('description', '').rstrip(': ') or 'value'} = {value}"
+
+
+@dataclass(frozen=True)
+class RunFiles:
+    """The executed notebook and the page that `lesson` gives in `folder`."""
+
+    lesson: Path
+    folder: Path
+    overwrite: bool = False
+
+    @property
+    def notebook(self) -> Path:
+        return self.folder.expanduser() / self.lesson.name
+
+    @property
+    def page(self) -> Path:
+        return self.notebook.with_suffix(".html")
+
+    def check(self) -> None:
+        """Refuse unless each file is new, or exactly what an earlier run of this lesson wrote, or given up."""
+        if self.notebook.exists() and self.notebook.samefile(self.lesson):
+            raise ValueError(f"{self.notebook}: this would be overwritten by its own run. Choose another --out.")
+        for path, untouched in ((self.notebook, self._notebook_untouched), (self.page, self._page_untouched)):
+            if check_writable(path, overwrite=True).exists() and not self.overwrite and not untouched():
+                raise ValueError(
+                    f"{path} is kept: it was edited, or not made from this notebook. "
+                    "Rename it, choose another --out, or pass --overwrite."
+                )
+
+    def write(self, notebook: NotebookNode, page: str) -> None:
+        self.check()  # again, as the lesson may have run for minutes
+        notebook.metadata[_KEY] = self._digest_of(nbformat.reads(nbformat.writes(notebook), as_version=4))
+        with atomic_path(self.page, overwrite=True) as html, atomic_path(self.notebook, overwrite=True) as ipynb:
+            nbformat.write(notebook, ipynb)
+            html.write_bytes(signed(self.lesson, page.encode()))
+
+    def _notebook_untouched(self) -> bool:
+        try:
+            notebook = read_notebook(self.notebook)
+        except ValueError:
+            return False
+        return bool(notebook.metadata.get(_KEY) == self._digest_of(notebook))
+
+    def _page_untouched(self) -> bool:
+        return is_untouched(self.lesson, self.page)
+
+    def _digest_of(self, notebook: NotebookNode) -> str:
+        metadata = {key: value for key, value in notebook.metadata.items() if key != _KEY}
+        return _digest(self.lesson, json.dumps([notebook.cells, metadata], sort_keys=True).encode())
+
+
+def signed(lesson: Path, page: bytes) -> bytes:
+    """A page that was made from `lesson`, with its digest at the end."""
+    return page + _MARK + f"{_digest(lesson, page)} -->\n".encode()
+
+
+def is_untouched(lesson: Path, page: Path) -> bool:
+    """Whether this file is still what `signed` gave for `lesson`."""
+    content = page.read_bytes()
+    return content == signed(lesson, content.rpartition(_MARK)[0])
+
+
+def _digest(lesson: Path, content: bytes) -> str:
+    """It covers where the lesson is, so that another notebook of the same name is told apart."""
+    origin = "" if lesson.parent == NOTEBOOKS else lesson.resolve().parent
+    return hashlib.sha256(os.fsencode(origin) + content).hexdigest()
+
+
+def check_all(lessons: Sequence[Path], folder: Path, overwrite: bool) -> None:
+    """Refuse, before the first lesson runs, whatever would stop the last one from being written."""
+    check_names(lessons)
+    for lesson in lessons:
+        RunFiles(lesson, folder, overwrite).check()
+
+
+def read_notebook(path: Path) -> NotebookNode:
+    try:
+        return nbformat.read(path, as_version=4)
+    except (ValueError, AttributeError, nbformat.ValidationError) as error:
+        raise ValueError(f"{path}: this is not a Jupyter notebook, or it is damaged.") from error

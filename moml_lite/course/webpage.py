@@ -15,7 +15,7 @@ from nbconvert import HTMLExporter
 from nbconvert.filters.markdown_mistune import IPythonRenderer, MarkdownWithMath
 from nbformat import NotebookNode
 
-from moml_lite.course.frozen_widgets import PLOTLY
+from moml_lite.mime import PLOTLY
 
 # nbconvert's JupyterLab look, without the scripts that it would fetch from the web.
 _TEMPLATE = """

@@ -11,9 +11,12 @@ from contextlib import contextmanager
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
+
+if TYPE_CHECKING:
+    from torch import Tensor
 
 Check = TypeVar("Check", bound=Callable[..., str])
 
@@ -37,13 +40,24 @@ def exercise(name: str) -> Callable[[Check], Check]:
 
 
 def check(name: str, /, *answers: Any, **named: Any) -> None:
-    """Print "Right: ..." or "Not yet: ...". A wrong answer never raises, so the rest of the lesson still runs."""
+    """Print "Right: ..." or "Not yet: ...". A wrong answer never raises, so the rest of the lesson still runs.
+
+    >>> check("03.stale", lambda queries: queries + 1)
+    Not yet: that looks into the future: a support must come before its query.
+    """
     _say(_verdict(name, answers, named))
 
 
 @contextmanager
 def checked(name: str, /, *answers: Any) -> Iterator[None]:
-    """Run an experiment with an answer, and then `check` it. If a wrong answer stops the experiment, that is a line."""
+    """Run an experiment with an answer, and then `check` it. If a wrong answer stops the experiment, that is a line.
+
+    >>> def ten_before(queries):
+    ...     return queries - 10
+    >>> with checked("03.stale", ten_before):
+    ...     supports = ten_before(torch.arange(10, 20))
+    Right: each support is four seconds old, and none comes from the future.
+    """
     try:
         yield
     except Exception as error:
@@ -95,7 +109,10 @@ def expect_close(got: Any, want: Any, what: str, hint: str = "", *, rtol: float 
 
 
 def expect_no_slip(got: Any, want: Any, slips: Mapping[str, Any], what: str, hint: str = "") -> None:
-    """`expect_close`, but for a result that is what a known slip gives, the message is that slip's."""
+    """`expect_close`, but if the result is what a common mistake gives, the message names it.
+
+    `slips` maps each such message to the result of that mistake.
+    """
     expect_shape(got, _numbers(want, what).shape, what)
     try:
         expect_close(got, want, what, hint)
@@ -117,6 +134,18 @@ def expect_gradient(got: Any, source: Any, what: str, hint: str = "") -> None:
         (gradient,) = torch.autograd.grad(got, source, weights, retain_graph=True, allow_unused=True)
     hint = hint or "Is it detached, by .detach(), .item(), float(), torch.no_grad() or a trip through NumPy?"
     expect(gradient is not None and bool(gradient.any()), f"no gradient reaches {what}. {hint}")
+
+
+def descend(
+    loss: Callable[..., "Tensor"], weights: Sequence["Tensor"], rate: Any, steps: int = 1, second_order: bool = True
+) -> Sequence["Tensor"]:
+    """The inner loop that answers are compared with: gradient descent on `loss(*weights)`."""
+    import torch
+
+    for _ in range(steps):
+        gradients = torch.autograd.grad(loss(*weights), weights, create_graph=second_order)
+        weights = [weight - rate * gradient for weight, gradient in zip(weights, gradients, strict=True)]
+    return weights
 
 
 def _say(verdict: str) -> None:

@@ -1,5 +1,6 @@
 """The inputs that checks try. They are new each time, whatever seed the student has set."""
 
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -10,11 +11,14 @@ if TYPE_CHECKING:
 dice = np.random.default_rng()
 
 
-def normal(*shape: int, rng: np.random.Generator = dice) -> "torch.Tensor":
+def random_tensor(rng: np.random.Generator, *shape: int) -> "torch.Tensor":
     """Standard normal numbers, in float32 as a student's own tensors are."""
     import torch  # the first lessons' checks do without it
 
     return torch.from_numpy(rng.standard_normal(shape, dtype=np.float32))
+
+
+normal = partial(random_tensor, dice)
 
 
 def scrambled(module: "torch.nn.Module", scale: float) -> dict[str, "torch.Tensor"]:

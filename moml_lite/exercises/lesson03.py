@@ -1,18 +1,24 @@
 """Checks for lesson 03: an adapter, a stale support, adapters that are carried on, and all of MoML at run time."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 
 import torch
 from torch import Tensor
 
-from moml_lite.exercises.checking import exercise, expect, expect_close, expect_gradient, expect_no_slip, expect_shape
+from moml_lite.exercises.checking import (
+    descend,
+    exercise,
+    expect,
+    expect_close,
+    expect_gradient,
+    expect_no_slip,
+    expect_shape,
+)
 from moml_lite.exercises.inputs import dice, normal
 from moml_lite.models.losses import squared
 from moml_lite.motion import generate
 from moml_lite.training import load
-
-Theta = list[tuple[Tensor, Tensor]]  # W1 and W2 for each block
 
 
 @exercise("03.adapter")
@@ -84,24 +90,22 @@ def _adapted(hidden: Tensor, first: Tensor, second: Tensor) -> Tensor:
     return hidden + torch.nn.functional.gelu(torch.nn.functional.layer_norm(hidden, hidden.shape[-1:]) @ first) @ second
 
 
-def _descended(loss: Callable[[Theta], Tensor], theta: Theta, rate: float) -> Theta:
-    pairs = zip(theta, torch.func.grad(loss)(theta), strict=True)
-    return [(first - rate * one, second - rate * other) for (first, second), (one, other) in pairs]
-
-
+@torch.enable_grad()
 def _carried(start: dict[str, Tensor], pasts: Tensor, futures: Tensor, rate: float) -> Tensor:
-    backbone, theta = load("ltd").get_submodule("backbone"), list(zip(start["W1"], start["W2"], strict=True))
+    backbone = load("ltd").get_submodule("backbone")
+    theta: Sequence[Tensor] = [start[name].detach().requires_grad_() for name in ("W1", "W2")]  # (blocks, ...) each
 
-    def network(theta: Theta, past: Tensor) -> Tensor:
-        return backbone(past[None], [partial(_adapted, first=first, second=second) for first, second in theta])[0]
+    def network(w1: Tensor, w2: Tensor, past: Tensor) -> Tensor:
+        adapters = [partial(_adapted, first=first, second=second) for first, second in zip(w1, w2, strict=True)]
+        return backbone(past[None], adapters)[0]
 
-    def loss(theta: Theta, past: Tensor, future: Tensor) -> Tensor:
-        return squared(network(theta, past), future)
+    def loss(w1: Tensor, w2: Tensor, past: Tensor, future: Tensor) -> Tensor:
+        return squared(network(w1, w2, past), future)
 
     predictions = []
     for past, future in zip(pasts, futures, strict=True):
-        predictions.append(network(theta, past))
-        theta = _descended(partial(loss, past=past, future=future), theta, rate)
+        predictions.append(network(theta[0], theta[1], past))
+        theta = descend(partial(loss, past=past, future=future), theta, rate, second_order=False)
     return torch.stack(predictions).detach()
 
 
@@ -109,23 +113,25 @@ def _carried(start: dict[str, Tensor], pasts: Tensor, futures: Tensor, rate: flo
 def moml(answer: Callable[..., Tensor]) -> str:
     mixes, out = normal(2, 4, 4) / 2, normal(6, 3) / 2
     blocks = [lambda hidden, mix=mix: hidden + torch.tanh(mix @ hidden) for mix in mixes]
-    start = [(normal(6, 5) / 2, normal(5, 6) / 4) for _ in blocks]
+    start = normal(2, 6, 5) / 2, normal(2, 5, 6) / 4  # W1 and W2, for each block
     inputs, targets = normal(4, 4, 6), normal(4, 4, 3)
 
-    def network(theta: Theta, hidden: Tensor) -> Tensor:
-        for block, pair in zip(blocks, theta, strict=True):
-            hidden = _adapted(block(hidden), *pair)
+    def network(theta: Sequence[Tensor], hidden: Tensor) -> Tensor:
+        for block, first, second in zip(blocks, *theta, strict=True):
+            hidden = _adapted(block(hidden), first, second)
         return hidden @ out
 
-    def loss(theta: Theta, support: int) -> Tensor:
+    def loss(*theta: Tensor, support: int) -> Tensor:
         return (network(theta, inputs[support]) - targets[support]).square().mean()
 
+    @torch.enable_grad()
     def stream(steps: int, ago: int = 1, afresh: bool = True) -> Tensor:
-        theta, predictions = start, []
+        predictions = []
         for query in range(len(inputs)):
-            theta = start if afresh else theta
-            for _ in range(steps * (query >= ago)):
-                theta = _descended(partial(loss, support=query - ago), theta, 0.03)
+            if afresh or query == 0:
+                theta: Sequence[Tensor] = [weights.detach().requires_grad_() for weights in start]
+            if query >= ago:
+                theta = descend(partial(loss, support=query - ago), theta, 0.03, steps, second_order=False)
             predictions.append(network(theta, inputs[query]))
         return torch.stack(predictions)
 
@@ -134,7 +140,7 @@ def moml(answer: Callable[..., Tensor]) -> str:
         (1, "Sub-task 0 has no support. The loss is the mean of the squares, and both matrices take the step."),
         (3, "Take the gradient afresh at each step."),
     ):
-        own = [(first.clone(), second.clone()) for first, second in start]
+        own = [(first.clone(), second.clone()) for first, second in zip(*start, strict=True)]
         got = answer(blocks, lambda hidden: hidden @ out, own, inputs.clone(), targets.clone(), 0.03, steps)
         slips = {
             "that looks into the future: it adapts on the very sub-task that it predicts.": stream(steps, ago=0),

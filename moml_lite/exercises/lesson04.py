@@ -6,17 +6,19 @@ from functools import partial
 import torch
 from torch import Tensor
 
-from moml_lite.exercises.checking import exercise, expect, expect_close, expect_gradient, expect_no_slip, expect_shape
+from moml_lite.exercises.checking import (
+    descend,
+    exercise,
+    expect,
+    expect_close,
+    expect_gradient,
+    expect_no_slip,
+    expect_shape,
+)
 from moml_lite.exercises.inputs import dice, normal
 
 Loss = Callable[[Tensor], Tensor]
 SMALL_GAIN = 5.0  # per cent
-
-
-def _descend(loss: Loss, theta: Tensor, rate: Tensor | float, steps: int, second_order: bool = True) -> Tensor:
-    for _ in range(steps):
-        theta = theta - rate * torch.autograd.grad(loss(theta), theta, create_graph=second_order)[0]
-    return theta
 
 
 @exercise("04.inner")
@@ -34,7 +36,7 @@ def inner(answer: Callable[[Loss, Tensor, Tensor, int], Tensor]) -> str:
     ):
         got = answer(loss, start, rate, steps)
         expect(torch.equal(start, values), "the start was overwritten, but every task must begin from it.")
-        want = _descend(loss, start, rate, steps)
+        (want,) = descend(loss, [start], rate, steps)
         expect_close(got, want, f"theta after {steps} step{'s' * (steps != 1)}", hint)
     expect_gradient(got, start, "the start")
     expect_gradient(got, rate, "the rate")
@@ -55,7 +57,7 @@ def outer(answer: Callable[[Tensor, Tensor, Tensor, float, int], Tensor]) -> str
     for steps in (1, 4):
         got = answer(start.detach().clone(), bottom, curvature, 0.4, steps)
         first, second = (
-            torch.autograd.grad(loss(_descend(loss, start, 0.4, steps, order)), start)[0] for order in (False, True)
+            torch.autograd.grad(loss(*descend(loss, [start], 0.4, steps, order)), start)[0] for order in (False, True)
         )
         slip = "that is the first-order gradient, taken where the steps end. Carry it back through each of them."
         hint = "Each step adds a factor going out and back."
@@ -99,7 +101,7 @@ def _meta_trained(
 
     for batch in batches:
         theta, phi = theta.detach().requires_grad_(), phi.detach().requires_grad_()
-        owns = [_descend(partial(loss, phi=phi, pair=task[0]), theta, 0.2, steps, second_order) for task in batch]
+        owns = [descend(partial(loss, phi=phi, pair=task[0]), [theta], 0.2, steps, second_order)[0] for task in batch]
         meta = torch.stack([loss(own, phi, task[queried]) for own, task in zip(owns, batch, strict=True)]).mean()
         to_theta, to_phi = torch.autograd.grad(scale * meta, (theta, phi))
         theta, phi = theta - 0.1 * to_theta, phi - 0.1 * to_phi

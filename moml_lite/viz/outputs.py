@@ -1,25 +1,66 @@
-"""What a notebook stores for a picture or widget, so that it shows on GitHub, passes nbval and survives export."""
+"""What a notebook shows and stores: a picture beside each widget, the library's source, progress, and brief errors.
+
+Each output shows on GitHub, passes nbval, and still shows when the notebook is exported.
+"""
 
 import base64
 import html
+import inspect
 import os
-from collections.abc import Callable
+import textwrap
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
 from io import BytesIO
-from typing import Any
+from typing import Any, TypeVar
 
+import numpy as np
+from IPython.display import DisplayHandle
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
 from PIL import Image
 
-from moml_lite.mime import HAS_STILL, WIDGET_VIEW
+from moml_lite.mime import HAS_STILL, WIDGET_VIEW, Refused
+from moml_lite.terminal import printable
 
 Bundle = tuple[dict[str, Any], dict[str, Any]]
 DENSITY = 1.5  # pixels of a stored picture for each pixel on the page
+PROGRESS_SECONDS = 0.3  # between updates of a progress bar
+Item = TypeVar("Item")
+
+
+def figure_image(figure: Figure) -> Image.Image:
+    """A matplotlib figure at DENSITY. It is drawn once, where `savefig` draws twice: a slider waits for this."""
+    figure.set_dpi(100 * DENSITY)
+    canvas = FigureCanvasAgg(figure)
+    canvas.draw()
+    return Image.fromarray(np.array(canvas.buffer_rgba()))
+
+
+def with_palette(image: Image.Image, colors: int) -> Image.Image:
+    """The image in at most this many colours. In an RGB image the most common ones stay exact.
+
+    Pillow's quantisers alone would tint the floor's pale tiles, to spend their colours on the edges of lines.
+    """
+    if image.mode == "RGBA":
+        return image.quantize(colors, Image.Quantize.FASTOCTREE)
+    half = colors // 2
+    rough = image.quantize(half, Image.Quantize.FASTOCTREE)
+    counted: Any = image.getcolors(image.width * image.height)
+    common = np.array([color for _, color in sorted(counted, reverse=True)[:half]])  # (colours, 3)
+    places = np.zeros(2**24, np.uint8)  # for each RGB value, its place in the palette; 0 if it is not common
+    places[common @ [1, 2**8, 2**16]] = half + np.arange(len(common))
+    exact = places[np.frombuffer(image.tobytes("raw", "RGBX"), "<u4") % 2**24].reshape(image.height, image.width)
+    result = Image.fromarray(np.where(exact, exact, np.asarray(rough)))
+    result.putpalette(bytes(rough.getpalette() or ()).ljust(3 * half)[: 3 * half] + common.astype(np.uint8).tobytes())
+    return result
 
 
 def png_of(image: Image.Image) -> str:
-    """The image as base64, in at most 256 colours, which is about a quarter of the size."""
+    """The image as base64, with a palette of colours, which is about a quarter of the size."""
     buffer = BytesIO()
-    method = Image.Quantize.FASTOCTREE if image.mode == "RGBA" else Image.Quantize.MAXCOVERAGE
-    image.quantize(256, method, dither=Image.Dither.NONE).save(buffer, "PNG")
+    with_palette(image, 256 if image.mode == "RGBA" else 128).save(buffer, "PNG")
     return base64.b64encode(buffer.getvalue()).decode()
 
 
@@ -50,3 +91,83 @@ def iframe_tag(page: str, title: str, height: int) -> str:
         f'<iframe srcdoc="{source}" title="{html.escape(title)}" '
         f'style="display: block; width: 100%; height: {height}px; border: 0"></iframe>'
     )
+
+
+class Deferred:
+    """A widget that is sent to the browser when it is first shown, with all its state. Put it first among the bases.
+
+    anywidget reports an error for a widget that is closed while its script loads, as most that `explore` makes would
+    be. And if loading takes over two seconds, as on a busy laptop, it drops the state that is sent afterwards.
+    """
+
+    comm: Any
+    _ipython_display_ = None  # ipywidgets 7, which Colab has, would use its own in place of `_repr_mimebundle_`
+
+    def open(self) -> None:
+        """Called by the widget's constructor."""
+
+    @property
+    def model_id(self) -> str:
+        """Whatever shows or links a widget asks for this."""
+        super().open()  # type: ignore[misc]
+        return str(self.comm.comm_id)
+
+
+@contextmanager
+def briefly() -> Iterator[None]:
+    """Inside this block, input that cannot be used still stops the cell, but with its cause and no traceback.
+
+    >>> with ml.viz.briefly():
+    ...     motion = ml.sample("01_01")
+    """
+    try:
+        yield
+    except ValueError as error:
+        raise Refused(printable(error, lines=True)) from error
+
+
+@dataclass(frozen=True, repr=False)
+class Listing:
+    """Source code as Markdown, which JupyterLab, GitHub and the site each highlight in the reader's theme."""
+
+    title: str
+    code: str
+
+    def __repr__(self) -> str:
+        return self.title
+
+    def _repr_markdown_(self) -> str:
+        return f"{self.title}\n\n````python\n{self.code}````"
+
+
+def source(*definitions: Callable[..., Any]) -> Listing:
+    """The source of these functions, methods or classes, as it is now, under the names of their modules.
+
+    >>> ml.viz.source(ml.viz.colors)
+    `moml_lite.viz.palette.colors`
+    """
+    title = ", ".join(f"`{each.__module__}.{each.__qualname__}`" for each in definitions)
+    return Listing(title, "\n\n".join(textwrap.dedent(inspect.getsource(each)) for each in definitions))
+
+
+def progress(steps: Sequence[Item], label: str) -> Iterator[Item]:
+    """Yield `steps`, and show in a notebook how many are done.
+
+    It leaves a line of text behind, because a widget would be dead when the notebook is reopened.
+
+    >>> steps = list(ml.viz.progress(range(3), "Training"))  # outside a notebook, it prints each update
+    {'text/plain': 'Training: 0 of 3 steps', ...}
+    """
+
+    def line(done: int) -> dict[str, str]:
+        text = f"{label}: {done:,} of {len(steps):,} steps"
+        bar = f'<progress max="{len(steps)}" value="{done}"></progress> ' * (done < len(steps))
+        return {"text/plain": text, "text/html": f"<label>{bar}{html.escape(text)}</label>"}
+
+    handle, shown_at = DisplayHandle(), time.monotonic()
+    handle.display(line(0), raw=True)
+    for done, step in enumerate(steps, start=1):
+        yield step
+        if done == len(steps) or time.monotonic() - shown_at > PROGRESS_SECONDS:
+            handle.update(line(done), raw=True)
+            shown_at = time.monotonic()

@@ -53,7 +53,11 @@ def meaning(label: str) -> str | None:
 
 
 def colors(labels: Iterable[object]) -> list[str]:
-    """A colour for each label. The first label with a meaning gets that meaning's; the rest get further colours."""
+    """A colour for each label. The first label with a meaning gets that meaning's; the rest get further colours.
+
+    >>> ml.viz.colors(["ltd", "ltd-fc"]) == [ml.viz.PALETTE["frozen"], ml.viz.PALETTE["adapted"]]
+    True
+    """
     unclaimed = dict(PALETTE)
     claimed = [unclaimed.pop(meaning(str(label)) or "", None) for label in labels]
     spare = [*FURTHER, *unclaimed.values()]

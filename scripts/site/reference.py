@@ -11,7 +11,7 @@ import moml_lite as ml
 PACKAGES = ("motion", "datasets", "models", "streaming", "training", "benchmarking", "viz", "exercises")
 FURTHER = {  # what the lessons use besides each package's `__all__`: a module, or the names to list of it
     "motion": {"kinematics": None},
-    "models": {"dct": ["Whiten"], "memory_solve": None},
+    "models": {"dct": ["Whiten"]},
     "benchmarking": {"published": None},
 }
 
@@ -54,12 +54,19 @@ def _entries(module: ModuleType, names: list[str]) -> list[str]:
 
 
 def as_rst(lines: list[str]) -> list[str]:
-    """Docstrings here are plain text with `code`. Paragraphs that are aligned or indented are shown as typed."""
+    """Docstrings here are plain text with `code`. Examples, and aligned or indented text, are shown as typed."""
     converted = []
     for paragraph in re.split(r"\n\s*\n", "\n".join(lines).strip("\n")):
-        if not paragraph.startswith("- ") and re.search(r"^ |\S {2,}\S", paragraph, re.MULTILINE):
-            converted += [".. code-block:: text", "", *(f"   {line}" for line in paragraph.splitlines()), ""]
+        prose, *example = re.split(r"(?m)^(?= *>>> )", paragraph, maxsplit=1)  # an example runs to the paragraph's end
+        if not prose.startswith("- ") and re.search(r"^ |\S {2,}\S", prose, re.MULTILINE):
+            converted += _code_block("text", prose)
         else:
-            text = re.sub(r"`([^`]+)`|[*|\\]|_\b", lambda m: rf"\ ``{m[1]}``\ " if m[1] else f"\\{m[0]}", paragraph)
+            text = re.sub(r"`([^`]+)`|[*|\\]|_\b", lambda m: rf"\ ``{m[1]}``\ " if m[1] else f"\\{m[0]}", prose)
             converted += [*text.splitlines(), ""]
+        for code in example:
+            converted += _code_block("pycon", code)
     return converted
+
+
+def _code_block(language: str, text: str) -> list[str]:
+    return [f".. code-block:: {language}", "", *(f"   {line}" for line in text.splitlines()), ""]

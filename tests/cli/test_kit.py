@@ -5,8 +5,8 @@ import pytest
 from nbformat.v4 import new_code_cell, new_notebook
 
 from moml_lite.cli import main
+from moml_lite.course import slides
 from moml_lite.course.lessons import find_lessons
-from moml_lite.course.slides import deck
 
 ONE = ["kit", "kit", "--only", "slides", "--lessons", "03"]
 PAGE = Path("kit/slides/03_moadapters.html")
@@ -17,8 +17,8 @@ def ran(monkeypatch, tmp_path):
     """Lessons are not run. The list holds those that would have been."""
     lessons = []
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(deck, "execute", lambda lesson, **_: lessons.append(lesson))
-    monkeypatch.setattr(deck, "to_deck", lambda *_: f"<p>run {len(lessons)}</p>")
+    monkeypatch.setattr(slides, "execute", lambda lesson, **_: lessons.append(lesson))
+    monkeypatch.setattr(slides, "to_deck", lambda *_: f"<p>run {len(lessons)}</p>")
     return lessons
 
 
@@ -40,7 +40,7 @@ def test_an_untouched_deck_follows_its_lesson_and_an_edited_one_is_kept(ran, cap
 
 def test_a_deck_that_is_edited_while_its_lesson_runs_is_kept(ran, monkeypatch):
     main(ONE)
-    monkeypatch.setattr(deck, "execute", lambda *_, **__: PAGE.write_text("mine"))
+    monkeypatch.setattr(slides, "execute", lambda *_, **__: PAGE.write_text("mine"))
     assert main(ONE) == 0 and PAGE.read_text() == "mine"
 
 

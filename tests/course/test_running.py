@@ -7,8 +7,8 @@ from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
 from moml_lite.cli import main
 from moml_lite.course import running
-from moml_lite.course.frozen_widgets import WIDGET_VIEW
 from moml_lite.course.running import run_lesson
+from moml_lite.mime import WIDGET_VIEW
 
 WIDGETS = """
 import ipywidgets, matplotlib.pyplot as plt

@@ -10,8 +10,7 @@ from PIL import Image
 
 from moml_lite.cli import main
 from moml_lite.course.lessons import find_lessons
-from moml_lite.course.slides.blocks import LINES, blocks
-from moml_lite.course.slides.deck import to_deck
+from moml_lite.course.slides import LINES, blocks, to_deck
 
 PICTURE = new_output("display_data", {"image/svg+xml": '<svg xmlns="http://www.w3.org/2000/svg"/>'})
 PRINTED = new_output("stream", name="stdout", text="1%\r\x1b[1m<b>done</b>\x1b[0m\n")

@@ -56,7 +56,7 @@ class Cell(IPyNbCell):
         self.output_timeout = 60  # nbval's 5 s is too short for a busy machine
 
     def compare_outputs(self, test, ref, skip_compare=None):
-        from moml_lite.course.frozen_widgets import needs_kernel  # not at the top: every pytest run loads this module
+        from moml_lite.course.running import needs_kernel  # not at the top: every pytest run loads this module
 
         if any(map(needs_kernel, test)):  # what is stored is a still of the widget
             return True

@@ -8,9 +8,8 @@ import pytest
 from nbformat.v4 import new_code_cell, new_notebook, new_output
 from PIL import Image
 
-from moml_lite.course.frozen_widgets import PLOTLY
 from moml_lite.course.lessons import find_lessons
-from moml_lite.mime import WIDGET_VIEW
+from moml_lite.mime import PLOTLY, WIDGET_VIEW
 from scripts.refresh_notebooks import clean, faults
 from tests.lessons import exercises, prose
 

@@ -94,7 +94,7 @@ def test_a_lesson_works_with_no_kernel_and_no_network(page):
     assert nbformat.reads(notebook, 4).cells == CELLS
 
 
-@pytest.mark.parametrize("name", ["index", "docs/results", "docs/speed", "api/streaming", "notebooks/small"])
+@pytest.mark.parametrize("name", ["index", "docs/results", "docs/speed", "api/streaming", "api/viz", "notebooks/small"])
 def test_nothing_runs_off_the_edge_from_a_phone_to_a_desktop(page, name):
     page.goto(f"{name}.html")
     for width in (390, 600, 768, 820, 900, 1010, 1100, 1280, 1320, 1440):
@@ -142,11 +142,29 @@ def test_the_manual_and_the_reference_are_whole(page, site):
     assert {f"docs/{path.stem}.html" for path in (ROOT / "docs").glob("*.md")} < set(menu)
     reference = "".join((site[0] / f"api/{package}.html").read_text() for package in PACKAGES)
     assert set(ml.__all__) - set(re.findall(r'id="moml_lite\.\w+\.(\w+)"', reference)) <= set(PACKAGES)
-    for name in ("Whiten", "factorise", "recall", "forward_kinematics", "published", "published_means"):
+    for name in ("Whiten", "Memory", "forward_kinematics", "published", "published_means"):
         assert re.search(rf'id="moml_lite\.[\w.]+\.{name}"', reference), name
     assert "ArrayLike" in reference and "_SupportsArray" not in reference and "_NestedSequence" not in reference
     for path in site[0].rglob("*.html"):
         assert not re.search(r"""<(script|link|img|iframe)[^>]* (src|href)=["'](https?:)?//""", path.read_text()), path
+
+
+def test_the_reference_shows_each_models_arguments(page):
+    page.goto("api/models.html")
+    signatures = dict(page.locator("dl.class > dt").evaluate_all("all => all.map(dt => [dt.id, dt.textContent])"))
+    assert [name for name, text in signatures.items() if "*args" in text] == []
+    for name, argument in {"LTD": "width", "MoML": "inner_steps", "Memory": "capacity"}.items():
+        assert argument in signatures[f"moml_lite.models.{name}"]
+
+
+def test_the_reference_shows_examples_as_highlighted_code(page):
+    for package in PACKAGES:
+        page.goto(f"api/{package}.html")
+        expect(page.locator("article p, article .highlight-text").filter(has_text=">>>")).to_have_count(0)
+    page.goto("api/viz.html")
+    example = page.locator("dl.function", has=page.locator("[id='moml_lite.viz.bars']")).locator(".highlight-pycon")
+    expect(example.locator(".gp")).to_have_text(">>> ")
+    expect(example.locator(".go")).to_have_text("<Bar chart of error (mm) for frozen, adapted.>")
 
 
 def test_a_lesson_is_run_again_only_when_it_is_out_of_date(tmp_path, monkeypatch):

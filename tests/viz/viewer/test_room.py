@@ -10,7 +10,6 @@ from moml_lite import viz
 from moml_lite.motion.body import turn
 from moml_lite.motion.generator import generate
 from moml_lite.viz.summary import Summary
-from moml_lite.viz.viewer import packing
 
 
 def in_room(result, *, bend=0.0, margin=120.0):
@@ -119,7 +118,7 @@ def test_a_page_holds_every_number_to_half_a_step_and_errors_exactly(visit, resu
 
 def test_an_hour_of_a_jittery_take_can_be_mailed(make_result, monkeypatch):
     """Two minutes stand for the hour: each array is packed alone, with no use of repeats further than a row back."""
-    monkeypatch.setattr(packing, "MAILABLE_BYTES", packing.MAILABLE_BYTES / 30)
+    monkeypatch.setattr(viz.page, "MAILABLE_BYTES", viz.page.MAILABLE_BYTES / 30)
     rng, body = np.random.default_rng(0), generate(120, seed=3)
     body = replace(body, positions=body.positions + rng.normal(0, 10, body.positions.shape))
     results = {str(skill): in_room(make_result(body, skill=skill)) for skill in (0, 0.3, 0.5)}

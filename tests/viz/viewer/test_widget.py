@@ -12,9 +12,7 @@ import moml_lite as ml
 from moml_lite import viz
 from moml_lite.motion import Body, Motion, Skeleton
 from moml_lite.motion.generator import generate
-from moml_lite.viz.viewer.still import legend_entries
-from moml_lite.viz.viewer.still_stage import panels_of
-from moml_lite.viz.viewer.view import View
+from moml_lite.viz.still import View, legend_entries, panels_of
 
 
 def test_importing_the_package_loads_no_drawing_library():

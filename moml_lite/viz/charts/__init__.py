@@ -1,1 +1,0 @@
-"""Charts in the course's colours: matplotlib for stored figures, Plotly to hover and zoom."""

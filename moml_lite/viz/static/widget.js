@@ -1,0 +1,7 @@
+// In a notebook, the traits are those of the box around this script: `_Canvas` in viewer.py says why.
+
+export default {
+  async render({ model, el }) {
+    return render({ model: await model.widget_manager.get_model(model.get("box")), el });
+  },
+};

@@ -1,1 +1,0 @@
-"""The scrubber: a widget, a page that stands alone, and stills and GIFs made without a browser."""

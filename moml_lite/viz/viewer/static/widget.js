@@ -1,7 +1,0 @@
-// In a notebook, the traits are those of the box around this script: `_Canvas` in widget.py says why.
-
-export default {
-  async render({ model, el }) {
-    return render({ model: await model.widget_manager.get_model(model.get("box")), el });
-  },
-};
