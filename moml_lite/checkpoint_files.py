@@ -2,16 +2,19 @@
 
 import os
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import asdict
+from inspect import signature
 from pathlib import Path
 from typing import Any
 
 import torch
+from torch import Tensor
+from torch.overrides import TorchFunctionMode
 
 from moml_lite.models import KINDS, Configurable, Forecaster, Spec, ZeroVelocity
-from moml_lite.models.config import build
-from moml_lite.models.size_limits import Allowance, check_sizes
+from moml_lite.models.config import Config, build
 from moml_lite.motion import Skeleton
 from moml_lite.resources import DATA
 from moml_lite.tensor_files import read_tensors, write_tensors
@@ -29,14 +32,26 @@ STAGES = ("", "pretraining", "teacher", "base", "base/pretraining", "base/teache
 """The folders inside a run's that can hold these two files."""
 RESUME = "Repeat the call or command that started it, and it carries on."
 
+MAX_SETTING = 10_000  # no size or count of a model is larger
+SMALL_SETTING = 256  # with none larger, no single tensor is large enough to do harm
+
 
 def checkpoints() -> list[str]:
-    """The names of the shipped models."""
+    """The names of the shipped models.
+
+    >>> "ltd-fc" in ml.checkpoints()
+    True
+    """
     return ["zero-velocity", *sorted(path.stem for path in SHIPPED.glob("*.safetensors"))]
 
 
 def save(model: Forecaster, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
-    """Write `model` to one .safetensors file, atomically."""
+    """Write `model` to one .safetensors file, atomically.
+
+    >>> ml.save(ml.load("ltd"), "copy.safetensors")
+    >>> ml.load("copy.safetensors").name
+    'ltd'
+    """
     if not isinstance(model, Forecaster):
         raise ValueError("save takes a model and a path. Wrap a bare backbone first: ml.models.Frozen(backbone).")
     facts = {"name": model.name, "config": model.config(), "spec": asdict(model.spec), "recipe": model.recipe}
@@ -48,6 +63,9 @@ def load(name: str | os.PathLike[str] = BEST, *, classes: Iterable[type[Configur
 
     A checkpoint holds no code, so one with a backbone or forecaster of your own needs those `classes`.
     A run that has not finished gives its best weights so far, with a warning.
+
+    >>> ml.load("alien").spec.max_latency
+    5
     """
     if name == "zero-velocity":
         return ZeroVelocity().eval()
@@ -60,12 +78,10 @@ def load(name: str | os.PathLike[str] = BEST, *, classes: Iterable[type[Configur
     weights, facts = read_tensors(path, FORMAT, VERSION)
     kinds = KINDS | {kind.__name__: kind for kind in classes}
     try:
-        check_sizes(facts["config"] | facts["spec"])
         spec = Spec(**facts["spec"] | {"skeleton": Skeleton(**facts["spec"]["skeleton"])})
-        allowance = Allowance(sum(tensor.numel() for tensor in weights.values()))
         # Drawing random weights must not move the user's seed, and weights made in inference mode could not adapt.
-        with torch.random.fork_rng(devices=[]), torch.inference_mode(False), allowance:
-            model = build(facts["config"], spec, kinds)
+        with torch.random.fork_rng(devices=[]), torch.inference_mode(False):
+            model = build_to_fit(facts["config"], spec, kinds, weights.values())
         if not isinstance(model, Forecaster):
             raise ValueError("it does not describe a forecaster")
         model.load_state_dict(weights)
@@ -80,6 +96,56 @@ def load(name: str | os.PathLike[str] = BEST, *, classes: Iterable[type[Configur
             f"The training run of {shown} is unfinished: these are not its final weights. {RESUME}", stacklevel=2
         )
     return model.eval()
+
+
+def build_to_fit(
+    config: Config, spec: Spec, kinds: Mapping[str, type[Configurable]], weights: Collection[Tensor]
+) -> Configurable:
+    """Build the model that a checkpoint describes. A description far larger than its `weights` is refused cheaply.
+
+    On PyTorch's `meta` device, tensors have shapes but take no memory. So a model with large settings is built there
+    first. One with small settings is not, because the first use of that device takes a second.
+    """
+    sizes = [*numbers_in(config | asdict(spec), kinds)]
+    for name, size in sizes:
+        if name.endswith(("width", "depth", "size", "frames", "steps", "stages", "latency")) and size > MAX_SETTING:
+            raise ValueError(f"its {name} is {size}, above the limit of {MAX_SETTING}")
+    if any(size > SMALL_SETTING for _, size in sizes):
+        # A class of the user's own may read the values of its tensors, and there they have none.
+        with suppress(RuntimeError, TypeError), torch.device("meta"), Budget(weights):
+            build(config, spec, kinds)
+    with Budget(weights):
+        return build(config, spec, kinds)
+
+
+def numbers_in(settings: Config, kinds: Mapping[str, type[Configurable]]) -> Iterator[tuple[str, float]]:
+    """The name and size of each number and list in nested settings, but for those that are at their default."""
+    arguments = signature(kinds[settings["kind"]].__init__).parameters if settings.get("kind") in kinds else {}
+    for name, value in settings.items():
+        if isinstance(value, dict):
+            yield from numbers_in(value, kinds)
+        elif name not in arguments or value != arguments[name].default:
+            items = [len(value), *value] if isinstance(value, list | tuple) else [value]
+            yield from ((name, abs(item)) for item in items if isinstance(item, int | float))
+
+
+class Budget(TorchFunctionMode):
+    """Stops a constructor once its new tensors hold far more numbers than the `stored` ones, however deep it goes."""
+
+    SMALLEST = 500  # a tensor counts as at least this, so that there cannot be millions of tiny ones
+    SPARE = 4_000_000  # for the tensors that are built and not stored, such as the DCT
+
+    def __init__(self, stored: Iterable[Tensor]) -> None:
+        super().__init__()
+        self.left = self.SPARE + 10 * sum(max(tensor.numel(), self.SMALLEST) for tensor in stored)
+
+    def __torch_function__(self, function: Callable, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        result = function(*args, **(kwargs or {}))
+        if isinstance(result, Tensor) and not any(result is given for given in (*args, *(kwargs or {}).values())):
+            self.left -= max(result.numel(), self.SMALLEST)
+        if self.left < 0:
+            raise ValueError("it describes a model far larger than the weights that it holds")
+        return result
 
 
 def finished(run: Path) -> bool:

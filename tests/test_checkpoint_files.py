@@ -1,6 +1,8 @@
 import json
 import os
 import shutil
+import subprocess
+import sys
 from dataclasses import fields
 from pathlib import Path
 
@@ -9,10 +11,11 @@ import pytest
 import torch
 
 import moml_lite as ml
-from moml_lite.checkpoint_files import SHIPPED
+from moml_lite.checkpoint_files import SHIPPED, build_to_fit
 from moml_lite.tensor_files import read_tensors, write_tensors
-from moml_lite.training import Recipe
+from moml_lite.training import Recipe, recipe_for, trainer
 from tests.models.tiny import SKELETON, same_weights
+from tests.training.distinct import DISTINCT
 
 FIXTURES = Path(__file__).parent / "training" / "format-1"
 """Written by the first release. They must always open and predict the same: never write them again."""
@@ -111,6 +114,8 @@ def edited(path, name, part, changes):
         ("ltd-gc", "config", {"inner_steps": 10**9}, "above the limit"),
         ("alien", "spec", {"max_latency": 10**9}, "above the limit"),
         ("ltd-gc", "backbone", {"width": 9000, "depth": 9000}, "far larger"),
+        ("ltd-gc", "backbone", {"depth": 9000}, "far larger"),
+        ("ltd-gc", "backbone", {"width": 256, "depth": 256}, "far larger"),
         ("ltd-gc", "spec", {"past_frames": 9000}, "far larger"),
         ("mixer-fast", "backbone", {"expansion": 10**9}, "far larger"),
         ("spgsn-fc", "backbone", {"bands": 10**6}, "far larger"),
@@ -156,6 +161,30 @@ def test_a_model_may_build_a_long_range_but_not_its_square(tmp_path):
         write_tensors(tmp_path / "odd", "checkpoint", 2, weights, facts | {"config": facts["config"] | claim})
         with pytest.raises(ValueError, match="far larger"):
             ml.load(tmp_path / "odd", classes=[Tabled])
+
+
+def test_a_large_model_of_ones_own_may_read_its_values_while_it_is_built(tmp_path):
+    class Reading(ml.Forecaster):
+        def __init__(self, length=2):
+            super().__init__()
+            self.total = torch.ones(length).sum().item()
+
+    ml.save(Reading(1000), tmp_path / "saved")
+    assert ml.load(tmp_path / "saved", classes=[Reading]).total == 1000
+
+
+@pytest.mark.parametrize("preset", ["lite", "paper"])
+def test_every_true_description_is_within_its_budget(preset):
+    data = ml.Dataset.from_bodies([ml.generate(1)])
+    for name in DISTINCT:
+        model = trainer.new_model(name, recipe_for(name, preset), data)
+        built = build_to_fit(model.config(), model.spec, ml.models.KINDS, model.state_dict().values())
+        assert built.config() == model.config()
+
+
+def test_ordinary_models_load_without_the_slow_imports_of_the_meta_device():
+    code = "import sys, moml_lite as ml; [*map(ml.load, ml.checkpoints())]; sys.exit('torch._dynamo' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 
 
 @pytest.mark.parametrize("kind", ["checkpoint", "state"])

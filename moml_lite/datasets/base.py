@@ -14,12 +14,14 @@ from numpy.typing import ArrayLike
 
 from moml_lite.motion import Body, Motion, Skeleton
 from moml_lite.motion.body import in_the_room
+from moml_lite.motion.lost_joints import fill_gaps, is_lost
 from moml_lite.terminal import printable
 
 SPLITS = ("train", "validation", "test")
 PROTOCOL_SECONDS = 0.4
 TRACKER_FPS = 30
 HORIZON_FIFTHS = (1, 2, 4, 5)  # 80, 160, 320 and 400 ms of a 400 ms prediction
+BRIDGED_FRAMES = 5  # for training, a joint that is lost for no longer than this is interpolated
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,7 +29,12 @@ class Take:
     """One continuous recording. Errors are averaged within a `group` (a subject or an action), then over groups.
 
     `source()`, where there is one, reads the take again at its own frame rate. `room()` does the same for the
-    joints that stand for a tracker's, where those are not the source's.
+    joints that stand for a tracker's, where those are not the source's. `checksum` is the SHA-256 of the take's file,
+    for a take from a folder.
+
+    >>> take = Take("morning", "ann", ml.generate(2))
+    >>> take.motion.fps, take.tracked().fps
+    (25.0, 30.0)
     """
 
     name: str
@@ -35,6 +42,7 @@ class Take:
     motion: Body
     source: Callable[[], Motion] | None = None
     room: Callable[[], Motion] | None = None
+    checksum: str = ""
 
     def tracked(self, fps: float | None = TRACKER_FPS) -> Motion:
         """The poses as a tracker gives them: not retargeted, and in their place in the room, in mm with Y up.
@@ -44,6 +52,24 @@ class Take:
         read = self.room or self.source
         motion = in_the_room(read() if read else self.motion)
         return motion if fps in (None, motion.fps) else motion.resample(fps)
+
+    def tracked_stretches(self, in_room: bool) -> list[np.ndarray]:
+        """The poses (frames, joints, 3), cut at each break and wherever nobody was seen.
+
+        A joint's short gaps are filled by a straight line. One that is lost for longer stays NaN.
+        """
+        poses = self.motion.world if in_room else self.motion.positions
+        return [
+            stretch
+            for part in np.split(poses, np.flatnonzero(self.motion.breaks))
+            for stretch in stretches(fill_gaps(part, BRIDGED_FRAMES), ~is_lost(part).all(axis=1))
+        ]
+
+
+def stretches(poses: np.ndarray, kept: np.ndarray) -> list[np.ndarray]:
+    """Each run of the frames of `poses` that are `kept` (frames,)."""
+    edges = np.flatnonzero(np.diff(kept, prepend=False, append=False))
+    return [poses[start:stop] for start, stop in edges.reshape(-1, 2)]
 
 
 class Dataset:
@@ -58,6 +84,10 @@ class Dataset:
     - `every_window`: score the window that ends at each frame, rather than every T-th.
     - `time_scale`, `length_scale`: true ms and mm per ms and mm of the protocol; 1 unless the protocol is nominal.
     - `notes`: what a reader of this dataset's numbers has to know.
+
+    >>> walk = ml.generate(8)
+    >>> Dataset.from_bodies(train=[walk[:150]], validation=[walk[150:]], name="mine")
+    Dataset mine: 17 joints at 25 Hz, 10 frames in and 10 out
     """
 
     def __init__(
@@ -134,13 +164,14 @@ class Dataset:
         kept = [take for take in training if not held & {take.group, take.name}]
         if not kept:
             raise ValueError(f"Holding out {', '.join(sorted(held))} would leave {self.name} nothing to train on.")
-
-        def load(split: str) -> list[Take]:
-            return kept if split == "train" else self.takes(split) + (moved if split == "validation" else [])
-
-        other = copy.copy(self)
-        other._load, other._loaded = load, {}
+        other = self.with_takes(train=kept, validation=self.takes("validation") + moved)
         other.name = f"{self.name} ({', '.join(sorted(held))} held out)" if held else self.name
+        return other
+
+    def with_takes(self, **splits: Iterable[Take]) -> Dataset:
+        """A copy with these takes in the splits that are named. The other splits and the protocol stay."""
+        given, other = {split: list(takes) for split, takes in splits.items()}, copy.copy(self)
+        other._load, other._loaded = lambda split: given[split] if split in given else self.takes(split), {}
         return other
 
     def with_windows(self, past_frames: int | None = None, future_frames: int | None = None) -> Dataset:
@@ -221,14 +252,11 @@ def _as_takes(split: str, items: Iterable[Body | Take] | Body | Take) -> list[Ta
     return takes
 
 
-# SECTION: Tell datasets apart by what they hold. Their names do not: every `Dataset.from_bodies` is "custom".
-
-
-def data_fingerprint(data: Dataset) -> str:
-    """A hash of the poses that a model is trained and chosen on."""
+def data_fingerprint(data: Dataset, in_room: bool = False) -> str:
+    """A hash of the poses that a model is trained and chosen on: around the pelvis, or with their path in the room."""
     digest = hashlib.sha256()
     for split in ("train", "validation"):
         digest.update(split.encode())
         for take in data.takes(split):
-            digest.update(take.motion.positions.round(1).tobytes())
+            digest.update((take.motion.world if in_room else take.motion.positions).round(1).tobytes())
     return digest.hexdigest()[:12]

@@ -1,4 +1,7 @@
-"""A folder of the user's own takes, in any format that `read_motion` reads."""
+"""A folder of the user's own takes, in any format that `read_motion` reads, and how they are split.
+
+A take's split follows from its name, so the same files give the same splits everywhere, and no take is on two sides.
+"""
 
 import hashlib
 import os
@@ -22,8 +25,6 @@ from moml_lite.motion.rigs.calibration import centre_and_hips
 from moml_lite.motion.rigs.joint_map import map_joints
 from moml_lite.motion.rigs.placement import Joints
 from moml_lite.terminal import printable
-
-# SECTION: Divide a folder's takes among train, validation and test, so that no take is on two sides.
 
 HELD_OUT_SHARE = 0.15  # for each of validation and test
 SPLIT_FOLDERS = {
@@ -74,9 +75,11 @@ def _lots(checksums: Mapping[str, str]) -> dict[str, float]:
 
 
 def _draw(lots: Iterable[float], with_test: bool) -> dict[float, str]:
-    """The lowest lots are test and the highest validation, so adding a take does not move a trained one into either.
+    """The lowest lots are test and the highest validation. Each split gets at least one, if there are enough.
 
-    However the lots fall, each split gets at least one while there are enough to go round.
+    A new lot moves none out of the train split, unless that split holds only one, as it does with two or three takes.
+    No rule can avoid that: of three takes in three splits, the two that are scored once made a folder of two, and one
+    of them was trained on. `seen.py` keeps such a take out of the scores of a model that trained on it.
     """
     order = sorted(set(lots))
     tests = 0
@@ -129,13 +132,14 @@ def folder_dataset(
     short = [file for file in files if len(bodies[file]) < needed]
     if short == files:
         raise ValueError(f"{folder}: every take is shorter than a sub-task of {needed / target_fps:g} s. Check fps=.")
+    checksums = {file: sha256(folder / file) for file in files if file not in short}
     try:
-        assigned = assign_splits({file: sha256(folder / file) for file in files if file not in short})
+        assigned = assign_splits(checksums)
     except ValueError as error:
         raise ValueError(f"{folder}: {error}") from None
     for file, split in assigned.items():
         group = "/".join(file.split("/")[1 if split_folder(file) else 0 : -1]) or "all"
-        splits[split].append(Take(file, group, bodies[file], partial(read, file)))
+        splits[split].append(Take(file, group, bodies[file], partial(read, file), checksum=checksums[file]))
 
     notes = ["Takes: " + ", ".join(f"{len(splits[split])} {split}" for split in SPLITS) + "."]
     notes += ["On the data's own skeleton."] * (target != BODY)

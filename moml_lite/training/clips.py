@@ -1,75 +1,138 @@
-"""Random clips of the training takes, cut and augmented on the training device."""
+"""Random clips of the training takes, cut and augmented on the training device.
 
-import hashlib
+A network cannot read NaN, so a joint that is lost for long is guessed, as it is in a live stream. The guess is no
+truth: the joint is left out of the loss of every clip that holds one.
+"""
+
 import math
+import warnings
+from dataclasses import dataclass
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from moml_lite.datasets import Dataset
+from moml_lite.datasets.files import listing
 from moml_lite.models import mirrored
+from moml_lite.models.losses import Distance
 from moml_lite.models.room.coordinates import heading, turned
 from moml_lite.models.torch_tools import to_device
-from moml_lite.motion import BODY, Body
+from moml_lite.motion import BODY, Skeleton
+from moml_lite.motion.lost_joints import STANDING, Carrier, is_lost, place_weights
+from moml_lite.motion.rigs.calibration import centre_and_hips
+from moml_lite.terminal import printable
 from moml_lite.training.recipe import Recipe
 
-BRIDGED_FRAMES = 5  # a joint that is lost for no longer than this is interpolated, and costs no clip
+BONE_SPREAD = 0.06  # of each bone's length, from one body to the next
+# The hips and shoulders give the heading, so they are shifted less; the pelvis is the path.
+SHIFTS = [{"pelvis": 0.0, "hip": 0.3, "shoulder": 0.5}.get(name.rpartition("_")[2], 1.0) for name in BODY.names]
+CHAINS = [[float(bone in (joint, *BODY.ancestors(joint))) for bone in range(len(BODY))] for joint in range(len(BODY))]
 
 
-def tracked_runs(positions: np.ndarray, breaks: np.ndarray) -> list[np.ndarray]:
-    """Split (frames, joints, 3) at its `breaks` (frames,), and wherever the person or a joint was lost for long."""
-    runs = []
-    for stretch in map(bridged, np.split(positions, np.flatnonzero(breaks))):
-        edges = np.flatnonzero(np.diff(np.isfinite(stretch).all(axis=(1, 2)), prepend=False, append=False))
-        runs += [stretch[start:stop] for start, stop in edges.reshape(-1, 2)]
-    return runs
+def long_stretches(data: Dataset, shortest: int, in_room: bool) -> list[np.ndarray]:
+    """The tracked stretches of the training takes that have `shortest` frames. A warning counts what is left out."""
+    kept, left_out, total = [], {}, 0
+    for take in data.takes("train"):
+        own = [stretch for stretch in take.tracked_stretches(in_room) if len(stretch) >= shortest]
+        kept, total = kept + own, total + len(take.motion)
+        if unused := len(take.motion) - sum(map(len, own)):
+            left_out[take] = unused
+    needed = f"{shortest} tracked frames in a row ({shortest / data.fps:g} s), which this model needs"
+    if not kept:
+        raise ValueError(f"{data.name} has no training take with {needed}. Use longer takes, or ones with fewer gaps.")
+    if left_out:
+        takes = listing(f"{count} of {take.name}" for take, count in left_out.items())
+        note = f"Training leaves out {sum(left_out.values())} of the {total} frames of {data.name}: {takes}."
+        warnings.warn(printable(f"{note} They are not among {needed}."), stacklevel=3)
+    return kept
 
 
-def bridged(positions: np.ndarray) -> np.ndarray:
-    """(frames, joints, 3) with each joint's short gaps filled by a straight line. A frame with no joint stays empty."""
-    seen, positions = np.isfinite(positions).all(axis=2), positions.copy()
-    for joint in np.flatnonzero(~seen.all(axis=0) & seen.any(axis=0)):
-        known, lost = np.flatnonzero(seen[:, joint]), np.flatnonzero(~seen[:, joint] & seen.any(axis=1))
-        gaps = np.diff(known, prepend=-np.inf, append=np.inf) - 1
-        short = lost[gaps[np.searchsorted(known, lost)] <= BRIDGED_FRAMES]
-        positions[short, joint] = np.transpose([np.interp(short, known, axis) for axis in positions[known, joint].T])
-    return positions
+def with_guesses(poses: np.ndarray, skeleton: Skeleton) -> np.ndarray:
+    """(frames, joints, 3) with each lost joint carried along with the body.
+
+    A joint that has not been seen yet is where an adult has it; on another skeleton, at the centre of the others.
+    """
+    typical = STANDING if skeleton == BODY else np.zeros((len(skeleton), 3))
+    return Carrier(place_weights(len(skeleton), *centre_and_hips(skeleton)), typical)(poses)
+
+
+@dataclass(frozen=True)
+class KnownJoints:
+    """A `distance` to which only the `known` (batch, joints) joints of each clip add.
+
+    It expects (..., batch, frames, joints, 3). Without that batch axis, a joint counts only if every clip knows it.
+    Without that joint axis, as for MSR-GCN's groups of joints, a clip counts only if it knows every joint.
+    """
+
+    distance: Distance
+    known: Tensor
+
+    def __call__(self, prediction: Tensor, target: Tensor) -> Tensor:
+        batch, joints = self.known.shape
+        known = self.known if prediction.shape[-2:] == (joints, 3) else self.known.all(1, keepdim=True)
+        counts = known[:, None, :, None] if prediction.shape[-4:-3] == (batch,) else known.all(0)[:, None]
+        return self.distance(prediction * counts, target * counts)
 
 
 class Clips:
-    """Every stretch of `shortest` frames is equally likely. Clips are `frames` long where their takes allow."""
+    """Every stretch of `shortest` frames is equally likely. Clips are `frames` long where their takes allow.
 
-    def __init__(self, data: Dataset, recipe: Recipe, frames: int, shortest: int, device: torch.device) -> None:
-        by_take = [tracked_runs(self.poses_of(take.motion), take.motion.breaks) for take in data.takes("train")]
-        runs = [run for of_take in by_take for run in of_take if len(run) >= shortest]
-        if not runs:
-            raise ValueError(
-                f"{data.name} has no training take with {shortest} tracked frames in a row "
-                f"({shortest / data.fps:g} s), which this model needs. Use longer takes."
-            )
-        poses = np.concatenate(runs).astype(np.float32)
-        self.fingerprint = hashlib.sha256(poses.round(1).tobytes()).hexdigest()[:16]
-        self.poses = torch.from_numpy(poses).to(device)
-        self.moves = (self.poses != 0).any(0)  # (joints, 3): false for the root, which must stay at the origin
+    They are centred on the pelvis; or, with `in_room`, they stay where they are in the room.
+
+    >>> data = ml.Dataset.from_bodies([ml.generate(4)])
+    >>> clips = Clips(data, Recipe(), frames=30, shortest=30, device=torch.device("cpu"))
+    >>> clips.sample(8, torch.Generator()).shape
+    torch.Size([8, 30, 17, 3])
+    """
+
+    def __init__(
+        self, data: Dataset, recipe: Recipe, frames: int, shortest: int, device: torch.device, in_room: bool = False
+    ) -> None:
+        stretches = long_stretches(data, shortest, in_room)
+        poses = np.concatenate(stretches).astype(np.float32)
+        lost = is_lost(poses)
+        moves = np.nan_to_num(poses).any(axis=0) | lost.all(axis=0)[:, None]  # the root must stay at the origin
+        if lost.any():
+            poses = np.concatenate([with_guesses(each, data.skeleton) for each in stretches]).astype(np.float32) * moves
+            shares = zip(data.skeleton.names, lost.mean(axis=0), strict=True)
+            joints = listing(f"{name} in {share:.1%}" for name, share in shares if share)
+            note = f"Some joints are lost in the training frames of {data.name}: {joints}."
+            warnings.warn(printable(f"{note} There, the model learns from the other joints only."), stacklevel=2)
+        self.poses, self.moves = torch.from_numpy(poses).to(device), torch.from_numpy(moves).to(device)
         self.mirror_start = len(poses) if recipe.mirror and data.skeleton.mirror else 0  # of the takes' mirror images
         if self.mirror_start:
             self.poses = torch.cat([self.poses, mirrored(self.poses, data.skeleton)])
-        self.lengths = torch.tensor([len(run) for run in runs])
+            lost = np.concatenate([lost, lost[:, data.skeleton.mirror]])
+        # (frames + 1, joints): how often each joint was guessed before each frame
+        self.guesses = torch.from_numpy(np.pad(lost, [(1, 0), (0, 0)]).cumsum(axis=0)) if lost.any() else None
+        self.lengths = torch.tensor([len(stretch) for stretch in stretches])
         self.starts = self.lengths.cumsum(0) - self.lengths
         self.counts = self.lengths - shortest + 1
-        self.recipe, self.frames, self.fps = recipe, frames, data.fps
-
-    @staticmethod
-    def poses_of(body: Body) -> np.ndarray:
-        return body.positions
+        self.recipe, self.frames, self.fps, self.in_room = recipe, frames, data.fps, in_room
 
     def __len__(self) -> int:
         """The clips in one epoch."""
         return int(self.counts.sum())
 
     def sample(self, count: int, random: torch.Generator, frames: int | None = None) -> Tensor:
-        """(count, frames, joints, 3), in mm. The dice are rolled on the CPU, so every device sees the same clips."""
+        """(count, frames, joints, 3), in mm."""
+        return self.draw(count, random, frames)[0]
+
+    def batch(self, distance: Distance, along_streams: bool, random: torch.Generator) -> tuple[Tensor, Distance]:
+        """The clips of one step, and the distance that leaves out their guessed joints."""
+        clips, known = self.draw(self.recipe.batch_size, random)
+        if known is None:
+            return clips, distance
+        if along_streams:  # such a loss scores many windows of each clip, so its first axis does not count the clips
+            known = known.all(0, keepdim=True)
+        return clips, KnownJoints(distance, to_device(known, clips.device))
+
+    def draw(self, count: int, random: torch.Generator, frames: int | None = None) -> tuple[Tensor, Tensor | None]:
+        """Clips; and, if the takes have guesses, the joints that are known all through each clip, (count, joints).
+
+        The random numbers are drawn on the CPU, so every device sees the same clips.
+        """
         recipe, device = self.recipe, self.poses.device
         runs = torch.multinomial(self.counts.double(), count, replacement=True, generator=random)
         last = self.lengths[runs] - 1
@@ -89,44 +152,34 @@ class Clips:
             radius = (self.fps * (2 + 3 * length) / (2 * math.pi)).clamp(max=span / 2)
             steps = torch.where(chosen < recipe.repeat, radius * (1 - torch.cos(steps / radius)), steps)
         starts = self.starts[runs] + self.mirror_start * (flip < 0.5)
-        clips = self.at(starts, last, first[:, None] + speed[:, None] * steps)
+        clips, rows = self.at(starts, last, first[:, None] + speed[:, None] * steps)
+        known = None if self.guesses is None else self.guesses[rows.amin(1)] == self.guesses[rows.amax(1) + 1]
 
         scale = to_device(torch.exp(recipe.scale * (2 * size - 1)), device)[:, None, None, None]
-        return self.reshaped(clips, random) * scale
+        reshaped = self.reshaped_in_room if self.in_room else self.reshaped
+        return reshaped(clips, random) * scale, known
+
+    def at(self, starts: Tensor, last: Tensor, frames: Tensor) -> tuple[Tensor, Tensor]:
+        """Poses at fractional `frames` (count, F) of some takes, and the rows of `poses` that each clip is made of.
+
+        They lie on a Catmull-Rom spline, so the velocity stays smooth.
+        """
+        whole = frames.floor()
+        u = (frames - whole)[..., None]
+        weights = torch.cat([-u * (1 - u) ** 2, 2 - 5 * u**2 + 3 * u**3, u + 4 * u**2 - 3 * u**3, u**2 * (u - 1)], -1)
+        near = (whole.long()[..., None] + torch.arange(-1, 3)).clamp(min=0).minimum(last[:, None, None])
+        rows = starts[:, None, None] + near
+        bags = to_device(rows.flatten(0, 1), self.poses.device)
+        blend = to_device((weights / 2).flatten(0, 1).to(self.poses.dtype), self.poses.device)
+        poses = torch.nn.functional.embedding_bag(bags, self.poses.flatten(1), per_sample_weights=blend, mode="sum")
+        return poses.view(*frames.shape, -1, 3), rows.flatten(1)
 
     def reshaped(self, clips: Tensor, random: torch.Generator) -> Tensor:
         """The same motion on other bodies: each joint is shifted by a constant."""
         offsets = to_device(torch.randn(len(clips), 1, *self.moves.shape, generator=random), clips.device)
         return clips + self.recipe.posture * offsets * self.moves
 
-    def at(self, starts: Tensor, last: Tensor, frames: Tensor) -> Tensor:
-        """Poses at fractional `frames` (count, F) of some takes, on a Catmull-Rom spline: velocity stays smooth."""
-        whole = frames.floor()
-        u = (frames - whole)[..., None]
-        weights = torch.cat([-u * (1 - u) ** 2, 2 - 5 * u**2 + 3 * u**3, u + 4 * u**2 - 3 * u**3, u**2 * (u - 1)], -1)
-        near = (whole.long()[..., None] + torch.arange(-1, 3)).clamp(min=0).minimum(last[:, None, None])
-        rows = to_device((starts[:, None, None] + near).flatten(0, 1), self.poses.device)
-        blend = to_device((weights / 2).flatten(0, 1).to(self.poses.dtype), self.poses.device)
-        poses = torch.nn.functional.embedding_bag(rows, self.poses.flatten(1), per_sample_weights=blend, mode="sum")
-        return poses.view(*frames.shape, -1, 3)
-
-
-# SECTION: Training clips that stay where they are in the room.
-
-BONE_SPREAD = 0.06  # of each bone's length, from one body to the next
-# The hips and shoulders give the heading, so they are shifted less; the pelvis is the path.
-SHIFTS = [{"pelvis": 0.0, "hip": 0.3, "shoulder": 0.5}.get(name.rpartition("_")[2], 1.0) for name in BODY.names]
-CHAINS = [[float(bone in (joint, *BODY.ancestors(joint))) for bone in range(len(BODY))] for joint in range(len(BODY))]
-
-
-class RoomClips(Clips):
-    """Clips of `Body.world`, for a model that is `in_room`."""
-
-    @staticmethod
-    def poses_of(body: Body) -> np.ndarray:
-        return body.world
-
-    def reshaped(self, clips: Tensor, random: torch.Generator) -> Tensor:
+    def reshaped_in_room(self, clips: Tensor, random: torch.Generator) -> Tensor:
         """Other bodies on the same path: bones of other lengths, and joints shifted by a constant that turns along."""
         if not self.recipe.posture or clips.shape[2] != len(BODY):
             return clips

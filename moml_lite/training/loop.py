@@ -1,25 +1,22 @@
-"""The one training loop. For MoML it is Algorithm 1's outer loop; a model's `loss` holds whatever is its own."""
+"""The one training loop: sample clips, take the loss, step the optimiser, and validate from time to time.
+
+For MoML this is the outer loop of Algorithm 1 (eq. 6). The inner loop runs inside the model's `loss`, and so does
+everything else that is particular to a method.
+"""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
 import torch
-from tqdm import tqdm
+from torch import Tensor, nn
 
-from moml_lite.models import Forecaster
-from moml_lite.terminal import printable
-from moml_lite.training.clips import Clips
-from moml_lite.training.recipe import Recipe
-from moml_lite.training.runs import Run
-from moml_lite.training.steps import PlainStep, RecordedStep, Step, can_record, faster_blocks
+from moml_lite.models.forecaster import Forecaster
+from moml_lite.models.losses import Distance
 
-Watcher = Callable[[int, float, float | None], object]
-"""Called with the step, the recent mean loss, and the validation error in mm when there is a new one."""
-
-WATCH_EVERY = 20
+READ_EVERY = 20  # steps. To read a loss, Python must wait for the GPU, so losses are read in groups.
 
 
 class DivergedError(ValueError):
@@ -28,79 +25,88 @@ class DivergedError(ValueError):
 
 @dataclass
 class Loop:
-    recipe: Recipe
-    clips: Clips
-    seed: int
-    progress: bool = True
-    watch: Watcher | None = None
-    cuda_graph: bool = False
-    compile: bool = False
+    """Trains `model` in place.
 
-    def fit(self, model: Forecaster, steps: range, run: Run, validate: Callable[[], float] | None = None) -> None:
-        """Take these steps of the recipe. The model ends with the weights that validated best, or else the last."""
-        optimiser = self.optimiser(model)
-        done = run.resume(model, optimiser, steps.start)
-        take_step = self.step(model, optimiser)
-        stops = np.unique(np.linspace(steps.start, steps.stop, self.recipe.validations + 1).round().astype(int))
-        if validate and not run.history:
-            run.record(model, optimiser, steps.start, None, validate())
-        with tqdm(total=self.recipe.steps, initial=done, desc=printable(model.name), disable=not self.progress) as bar:
-            for first, stop in pairwise(stops[stops >= done].tolist()):
-                try:
-                    with faster_blocks(model, self.recipe.mixed_precision, self.compile):
-                        loss = self.stretch(model, take_step, range(first, stop), steps.start, bar)
-                    error_mm = validate() if validate else None
-                except (DivergedError, torch.linalg.LinAlgError) as error:  # a solve fails before its loss can
-                    run.restore_best(model)
-                    raise DivergedError(f"{error} {run.kept()} Try a lower lr or inner_lr.") from None
-                run.record(model, optimiser, stop, loss, error_mm)
-                bar.set_postfix(loss=loss, **({} if error_mm is None else {"validation_mm": error_mm}))
-                if self.watch:
-                    self.watch(stop, loss, error_mm)
-        run.finish(model)
+    sample     a random generator -> a batch of clips (batch, frames, joints, 3), and the distance that scores them
+    rate       the number of a step -> its learning rate
+    clip_norm  a longer gradient is shortened to this length
+    fixed      layers that must not update their statistics, such as the batch norms of a fixed backbone
+    report     called after each step with its number, and at times with the recent mean loss
+    """
 
-    def step(self, model: Forecaster, optimiser: torch.optim.Optimizer) -> Step:
-        plain = PlainStep(model, optimiser, self.recipe)
-        return RecordedStep(plain) if self.cuda_graph and can_record(model) else plain
+    model: Forecaster
+    optimiser: torch.optim.Optimizer
+    sample: Callable[[torch.Generator], tuple[Tensor, Distance]]
+    rate: Callable[[int], float]
+    clip_norm: float = math.inf
+    seed: int = 0
+    fixed: Sequence[nn.Module] = ()
+    report: Callable[[int, float | None], object] = lambda step, loss: None
 
-    def stretch(self, model: Forecaster, take_step: Step, steps: range, start: int, bar: tqdm) -> float:
-        """The steps between two saves. They are seeded by where they begin, so a resumed run repeats them exactly."""
-        recipe, per_epoch = self.recipe, len(self.clips) / self.recipe.batch_size
+    def fit(
+        self,
+        stops: Sequence[int],
+        validate: Callable[[], float | None],
+        save: Callable[[int, float, float | None], object],
+    ) -> None:
+        """Train from the step `stops[0]`. At each later stop, `save` gets the step, loss and validation error."""
+        for first, stop in pairwise(stops):
+            loss = self.stretch(range(first, stop))
+            save(stop, loss, validate())
+
+    def stretch(self, steps: range) -> float:
+        """Take the steps between two stops, and return the mean loss of the last hundred."""
+        # The seeds depend only on the first step, so a run that is resumed there repeats these steps exactly.
+        # Clips have a generator of their own, so that dropout does not change which clips a model sees.
         clip_seed, model_seed = np.random.SeedSequence([self.seed, steps.start]).generate_state(2).tolist()
-        random = torch.Generator().manual_seed(clip_seed)  # apart from dropout's, so a control sees the same clips
+        random = torch.Generator().manual_seed(clip_seed)
         torch.manual_seed(model_seed)
+
+        self.model.train()
+        for layer in self.fixed:
+            layer.training = False
         losses: list[float] = []
-        unread = []  # each step's loss and gradient norm stay on the device until the next report
-        model.train()
+        unread: list[Tensor] = []
         for step in steps:
-            unread.append(take_step(self.clips.sample(recipe.batch_size, random), recipe.rate(step, start, per_epoch)))
-            bar.update()
-            if (step + 1) % WATCH_EVERY == 0 or step + 1 == steps.stop:
-                losses += read_back(unread, model.name, steps.start + len(losses))
-                unread.clear()
-                if self.watch and step + 1 < steps.stop:
-                    self.watch(step + 1, float(np.mean(losses[-WATCH_EVERY:])), None)
-        model.eval()
-        return float(np.mean(losses[-5 * WATCH_EVERY :]))
+            clips, distance = self.sample(random)
+            unread.append(self.step(clips, distance, self.rate(step)))
+            done, recent_loss = step + 1, None
+            if done % READ_EVERY == 0 or done == steps.stop:
+                losses += read_back(unread, self.model.name, steps.start + len(losses))
+                unread, recent_loss = [], float(np.mean(losses[-READ_EVERY:]))
+            self.report(done, recent_loss if done < steps.stop else None)  # `save` gets the last one
+        self.model.eval()
+        return float(np.mean(losses[-100:]))
 
-    def optimiser(self, model: Forecaster) -> torch.optim.Optimizer:
-        """AdamW. Only matrices decay, and parameters named log_* have a rate of their own."""
-        groups: dict[tuple[float, float], list[torch.Tensor]] = {}
-        for name, parameter in model.named_parameters():
-            if parameter.requires_grad and not (self.recipe.fixed_backbone and "backbone" in name.split(".")):
-                is_log = name.rpartition(".")[2].startswith("log_")
-                factor = self.recipe.log_lr_factor if is_log else 1.0
-                decay = self.recipe.weight_decay if parameter.ndim > 1 and not is_log else 0.0
-                groups.setdefault((factor, decay), []).append(parameter)
-        if not groups:
-            raise ValueError(f"{model.name} has no parameters to train.")
-        return torch.optim.AdamW(
-            [{"params": group, "factor": factor, "weight_decay": decay} for (factor, decay), group in groups.items()],
-            fused=model.tensor(0).device.type in ("cpu", "cuda"),
-        )
+    def step(self, clips: Tensor, distance: Distance, rate: float | Tensor) -> Tensor:
+        """One step of gradient descent. Returns the loss and the gradient's norm, (2,), on the model's device."""
+        parameters = []
+        for group in self.optimiser.param_groups:
+            group["lr"] = rate * group["factor"]
+            parameters += group["params"]
+        loss = self.model.loss(clips, distance)
+        self.optimiser.zero_grad()
+        loss.backward(inputs=parameters)
+        norm = nn.utils.clip_grad_norm_(parameters, self.clip_norm)
+        self.optimiser.step()
+        return torch.stack([loss.detach().reshape(()), norm])
 
 
-def read_back(unread: list[torch.Tensor], name: str, done: int) -> list[float]:
+def adamw(parameters: dict[str, nn.Parameter], weight_decay: float, log_lr_factor: float) -> torch.optim.Optimizer:
+    """AdamW on these named parameters. Only matrices decay, and those named log_* have a `factor` on their rate."""
+    groups: dict[tuple[float, float], list[Tensor]] = {}
+    for name, parameter in parameters.items():
+        is_log = name.rpartition(".")[2].startswith("log_")
+        factor = log_lr_factor if is_log else 1.0
+        decay = weight_decay if parameter.ndim > 1 and not is_log else 0.0
+        groups.setdefault((factor, decay), []).append(parameter)
+    return torch.optim.AdamW(
+        [{"params": group, "factor": factor, "weight_decay": decay} for (factor, decay), group in groups.items()],
+        fused=all(parameter.device.type in ("cpu", "cuda") for parameter in parameters.values()),
+    )
+
+
+def read_back(unread: list[Tensor], name: str, done: int) -> list[float]:
     """The losses of the steps after `done`. Nothing is saved before this has found them and their gradients finite."""
     pairs = torch.stack(unread).tolist()
     for step, (loss, norm) in enumerate(pairs, start=done + 1):

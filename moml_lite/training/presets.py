@@ -1,17 +1,22 @@
-"""The named recipes. `lite` trains in minutes on two cores and is what ships; `paper` is in `paper_presets.py`."""
+"""The named recipes, in two presets.
+
+`lite` trains in minutes on two cores, and is what ships. `paper` has each system at the size, loss and rates of its
+authors' code; docs/systems.md lists what still differs.
+"""
 
 from dataclasses import replace
 from typing import Any
 
 from moml_lite.models.config import Config
-from moml_lite.training import paper_presets
 from moml_lite.training.recipe import Recipe
+
+# The `lite` preset.
 
 LITE = Recipe(
     steps=16000, pretrain=0.925, lr=4e-3, weight_decay=0.1, log_lr_factor=20.0, speed=0.35, scale=0.15, posture=30.0
 )
 VARIED: dict[str, Any] = {"speed": 0.6, "scale": 0.3, "posture": 100.0, "reverse": 0.15}
-# The base has seen the training takes, so its mistakes on them are too small to learn from. Strong augmentation
+# The base has seen the training takes, so its errors on them are too small to learn from. Strong augmentation
 # makes them as large as on a stranger.
 MEMORY = Recipe(
     steps=1500, batch_size=1, lr=5e-3, log_lr_factor=10.0, warmup_steps=10, validations=3,
@@ -51,9 +56,79 @@ RIVALS: dict[str, Recipe] = {
     # NeRMo is linear in the past. Unless the clips vary this much, it carries a stranger's fast moves on too far.
     "nermo": replace(ALIEN, model={"kind": "NeRMo"}, speed=0.9, posture=100.0, reverse=0.5),
 }
+
+# The `paper` preset.
+
+PAPER_LTD = Recipe(epochs=50, batch_size=16, lr=5e-4, decay=0.96, warmup_steps=0, validations=50, mirror=False)
+IN_STEPS: dict[str, Any] = {"epochs": None, "decay": None}
+TENFOLD = 0.1 ** (2 / 50)  # a `decay` that takes the rate to a tenth in 50 epochs
+ON_COORDINATES: Config = {"width": 256, "nodes": "coordinates"}
+
+
+def like_ltd(model: Config, **changes: Any) -> Recipe:
+    return replace(PAPER_LTD, model=model, **changes)
+
+
+def after(*epochs: int, of: int) -> tuple[float, ...]:
+    return tuple(epoch / of for epoch in epochs)
+
+
+PAPER_BACKBONES: dict[str, Recipe] = {
+    "ltd": like_ltd({"kind": "LTD", **ON_COORDINATES, "depth": 12, "dropout": 0.5, "whole_window": True}),
+    "mixer": like_ltd(
+        {"kind": "MotionMixer", "width": 50, "depth": 4, "expansion": 1, "dropout": 0.1, "poses": False},
+        batch_size=50, lr=1e-3, decay=None, milestones=after(15, 25, 35, 40, of=50), weight_decay=1e-5, clip_norm=None,
+    ),
+    "spgsn": like_ltd(
+        {"kind": "SPGSN", **ON_COORDINATES, "depth": 9, "dropout": 0.5, "whole_window": True, "shared": True},
+        batch_size=32, lr=1e-3,
+    ),
+    "dmgnn": like_ltd(
+        {"kind": "DMGNN", "width": 256, "depth": 4, "fusions": 2, "fusion_width": 256, "apart": True, "dropout": 0.3},
+        past_frames=50, steps=40_000, batch_size=32, loss="absolute", lr=1e-4, weight_decay=1e-4, clip_norm=0.5,
+        milestones=after(*range(1, 40), of=40), milestone_factor=0.98, **IN_STEPS,
+    ),
+    "msr-gcn": like_ltd(
+        {"kind": "MSRGCN", **ON_COORDINATES, "depth": 3, "end_depth": 6, "dropout": 0.1},
+        epochs=200, lr=2e-4, decay=0.98, clip_norm=None,
+    ),
+    "pgbig": like_ltd(
+        {"kind": "PGBIG", "width": 16, "stages": 4, "depth": 1, "dropout": 0.3}, lr=5e-3, decay=TENFOLD, clip_norm=None
+    ),
+    "ses-gcn": like_ltd(
+        {"kind": "SeSGCN", "width": 66, "dropout": 0.1},
+        epochs=41, teacher=61 / 41, batch_size=256, lr=1e-2, decay=None, milestones=after(25, 30, 37, of=41),
+        weight_decay=1e-5, clip_norm=None,
+    ),
+}  # fmt: skip
+PAPER_ALIEN = like_ltd(
+    {"kind": "ALIEN", "width": 256, "rank": 4, "token_size": 256, "attention_depth": 6},
+    max_latency=5, epochs=150, loss="squared", lr=1e-4,
+)  # fmt: skip
+PAPER_RIVALS: dict[str, Recipe] = {
+    "linear": like_ltd({"kind": "LinearForecaster"}),
+    "res-sup": like_ltd({"kind": "ResSup", "history_frames": 50, "width": 1024}, loss="squared", clip_norm=5.0),
+    "simlpe": like_ltd(
+        {"kind": "SiMLPe", "depth": 48},
+        steps=40_000, batch_size=256, lr=3e-4, milestones=(0.75,), milestone_factor=1 / 30, weight_decay=1e-4,
+        clip_norm=None, reverse=0.5, **IN_STEPS,
+    ),
+    "motion-attention": like_ltd(
+        {"kind": "MotionAttention", **ON_COORDINATES, "key_width": 256, "depth": 12, "dropout": 0.3},
+        batch_size=32, decay=TENFOLD, clip_norm=None,
+    ),
+    "nermo": replace(
+        PAPER_ALIEN,
+        model={"kind": "NeRMo", "width": 512, "depth": 6, "heads": 8, "codes": 1024, "prototypes": 256,
+               "feature_size": 1024},
+    ),
+}  # fmt: skip
+
+# Every name, in both presets.
+
 PRESETS = {
     "lite": (BACKBONES, ALIEN, RIVALS),
-    "paper": (paper_presets.BACKBONES, paper_presets.ALIEN, paper_presets.RIVALS),
+    "paper": (PAPER_BACKBONES, PAPER_ALIEN, PAPER_RIVALS),
 }
 METHODS: dict[str, Config] = {
     "": {"kind": "Frozen"},
@@ -64,6 +139,7 @@ METHODS: dict[str, Config] = {
 
 
 def all_recipes(preset: str) -> dict[str, Recipe]:
+    """Each backbone with each method, then the other systems, each with a memory, and the room family."""
     if preset not in PRESETS:
         raise ValueError(f"Unknown preset {preset!r}. Choose from: {', '.join(PRESETS)}.")
     backbones, alien, rivals = PRESETS[preset]
@@ -96,11 +172,20 @@ def all_recipes(preset: str) -> dict[str, Recipe]:
 
 
 def recipes() -> list[str]:
-    """The names that `train` accepts."""
+    """The names that `train` accepts.
+
+    >>> ml.recipes()[:4]
+    ['ltd', 'ltd-fc', 'ltd-gc', 'ltd-fast']
+    """
     return list(all_recipes("lite"))
 
 
 def recipe_for(name: str, preset: str = "lite") -> Recipe:
+    """The recipe that `train` follows for this name.
+
+    >>> recipe_for("ltd", "paper").epochs
+    50
+    """
     named = all_recipes(preset)
     if name not in named:
         raise ValueError(f"There is no recipe {name!r}. Choose from: {', '.join(named)}.")

@@ -15,7 +15,11 @@ REPLACES = {"steps": "epochs", "decay": "milestones", "milestones": "decay"}  # 
 
 @dataclass(frozen=True)
 class Recipe:
-    """Any field, and any argument of the model's classes, can be given to `train` as a keyword."""
+    """Any field, and any argument of the model's classes, can be given to `train` as a keyword.
+
+    >>> Recipe({"kind": "ALIEN"}).with_settings(steps=500, rank=2).model
+    {'kind': 'ALIEN', 'rank': 2}
+    """
 
     model: Config = field(default_factory=dict)
     past_frames: int | None = None  # N; the dataset's unless given

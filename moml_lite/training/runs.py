@@ -1,25 +1,35 @@
-"""What a training run keeps: its best weights, and enough to carry on after being killed."""
+"""What a training run keeps: its best weights, and enough to carry on after being killed.
+
+A folder belongs to one run. A lock keeps others out while it trains, and its stored plan keeps them out afterwards.
+"""
 
 import json
 import math
 import os
-from dataclasses import asdict
+import warnings
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import asdict, fields
 from inspect import signature
 from pathlib import Path
 from typing import Any
 
 import torch
+from filelock import FileLock, Timeout
 from torch import Tensor
 
 from moml_lite.atomic import check_writable
 from moml_lite.checkpoint_files import IN_RUN, PROGRESS, RUN_FORMAT, RUN_VERSION, STAGES, save
 from moml_lite.models import KINDS, Forecaster
-from moml_lite.models.config import CHANGED, is_config
+from moml_lite.models.config import CHANGED, Config, is_config
 from moml_lite.tensor_files import read_tensors, write_tensors
-from moml_lite.training.recipe import Recipe
+from moml_lite.terminal import printable
+from moml_lite.training.recipe import Recipe, nested
 
 REMEDY = "Choose another folder. overwrite=True replaces what is in out=, and never a shared pretrained= folder."
-CHECKED_SINCE_VERSION_2 = ("dataset", "window")
+LOCK = "training.lock"
+NEWER_FACTS = ("dataset", "window", "dataset_in_room")  # they are compared only if the run stored them
+DESCRIPTIONS = ("call", "trained_on")  # they decide nothing, and are never compared
 
 Saved = tuple[dict[str, Tensor], dict[str, Any]]
 
@@ -39,15 +49,15 @@ class Run:
         """What an earlier attempt at this very plan saved. One that differs, but in the `undecided`, is refused."""
         if (found := progress_in(self.folder)) is None:
             return None
-        unchecked = {name: self.plan[name] for name in CHECKED_SINCE_VERSION_2 if name in self.plan}
+        unchecked = {name: self.plan[name] for name in NEWER_FACTS if name in self.plan}
         earlier = asdict(Recipe()) | unchecked | found[1]["plan"]  # a setting newer than the run was at its default
         earlier, plan = comparable(earlier), comparable(self.plan)
         if differing := [
             name for name in plan | earlier if earlier.get(name) != plan.get(name) and name not in undecided
         ]:
             raise ValueError(
-                f"{self.folder} holds a run with another {', '.join(differing)}, which only its own settings resume. "
-                + REMEDY
+                f"{printable(self.folder)} holds a run with another {', '.join(differing)}, which only its own "
+                f"settings resume. {REMEDY}"
             )
         return found
 
@@ -132,10 +142,11 @@ def progress_in(folder: Path | None) -> Saved | None:
 def comparable(plan: dict[str, Any]) -> dict[str, Any]:
     """A plan without what only describes it. A model that it starts from is known by its weights alone."""
     starts = {name: plan[name]["weights"] for name in ("init", "base_model") if name in plan}
-    return plan | starts | {"model": as_it_stands(plan["model"])}
+    deciding = {name: value for name, value in plan.items() if name not in DESCRIPTIONS}
+    return deciding | starts | {"model": with_changes(plan["model"])}
 
 
-def as_it_stands(config: dict[str, Any]) -> dict[str, Any]:
+def with_changes(config: dict[str, Any]) -> dict[str, Any]:
     """A config with its changed settings in place of its arguments, as plans of version 1 have them.
 
     A switch that is newer than the run was at its default.
@@ -143,14 +154,77 @@ def as_it_stands(config: dict[str, Any]) -> dict[str, Any]:
     arguments = signature(KINDS[config["kind"]].__init__).parameters.values() if config["kind"] in KINDS else ()
     merged: dict[str, Any] = {item.name: item.default for item in arguments if isinstance(item.default, bool)}
     merged |= {name: value for name, value in config.items() if name != CHANGED} | config.get(CHANGED, {})
-    return {name: as_it_stands(value) if is_config(value) else value for name, value in merged.items()}
+    return {name: with_changes(value) if is_config(value) else value for name, value in merged.items()}
+
+
+def as_begun(recipe: Recipe, call: dict[str, Any], begun: dict[str, Any], settings: dict[str, Any]) -> Recipe:
+    """The recipe that a `begun` run stored, if this `call` began it; else `recipe`. Both have the call's `settings`.
+
+    So a run carries on as it began, even if a new release has changed its preset. Runs of 0.1.0 and 0.2.0 do not say
+    which call began them. Of those, only 0.1.0's `paper` preset has changed, which mirrored its clips.
+    """
+    plan = begun["plan"]
+    if "call" in plan:
+        same_call = plan["call"] == call
+    else:
+        first_release = begun["version"] == 1 or plan["mirror"] > recipe.mirror
+        same_call = call["preset"] == "paper" and first_release and same_network(plan["model"], recipe.model)
+    if not same_call:
+        return recipe
+    names = [item.name for item in fields(Recipe) if item.name in plan]
+    stored, today = Recipe(**{name: plan[name] for name in names}), json.loads(json.dumps(asdict(recipe)))
+    not_the_presets = {"model", *settings, *(["steps"] if recipe.epochs else [])}
+    if older := [f"{name}={plan[name]}" for name in names if name not in not_the_presets and plan[name] != today[name]]:
+        note = f"This run keeps the settings that it began with, which are not its recipe's now: {', '.join(older)}."
+        warnings.warn(printable(note), stacklevel=3)
+    return stored.with_settings(**settings)
+
+
+def same_network(stored: Config, asked: Config) -> bool:
+    """Whether two configs agree in all that tells one named recipe from another, and `lite` from `paper`."""
+    return len(nested(stored)) == len(nested(asked)) and all(
+        theirs.get(name) == ours[name]
+        for theirs, ours in zip(nested(stored), nested(asked), strict=True)
+        for name in ours.keys() & {"kind", "adapter", "width", "depth"}
+    )
+
+
+@contextmanager
+def locked(folder: Path | None, wait: bool = False) -> Iterator[None]:
+    """Be the only run that writes to `folder`. The system frees the lock if the process is killed."""
+    if folder is None:
+        yield
+        return
+    folder.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(folder / LOCK)
+    try:
+        lock.acquire(timeout=0)
+    except Timeout:
+        busy = f"Another run is training in {printable(folder)} now."
+        if not wait:
+            raise ValueError(f"{busy} Choose another folder, or wait until it has ended.") from None
+        warnings.warn(f"{busy} This one waits for it.", stacklevel=3)
+        lock.acquire()
+    try:
+        yield
+    finally:
+        with suppress(OSError):  # on Windows, releasing the lock removes it
+            (folder / LOCK).unlink()
+        lock.release()
+
+
+def refuse_other_stages(folder: Path, own: Iterable[str]) -> None:
+    """Refuse a folder whose run was stopped in a stage, such as "pretraining", that is not one of this run's `own`."""
+    for stage in STAGES[1:]:
+        if stage.split("/")[0] not in own and progress_in(folder / stage):
+            raise ValueError(f"{printable(folder)} holds another run, which was stopped in its {stage} stage. {REMEDY}")
 
 
 def claim(place: str | os.PathLike[str], overwrite: bool) -> Path:
     """Make sure that a run can be written to this folder, and destroys nothing that the user did not give up."""
     folder = check_writable(Path(place) / IN_RUN, overwrite=True).parent
     if not overwrite and (folder / IN_RUN).exists() and not (folder / PROGRESS).exists():
-        raise ValueError(f"{folder} already holds a checkpoint. {REMEDY}")
+        raise ValueError(f"{printable(folder)} already holds a checkpoint. {REMEDY}")
     return folder
 
 

@@ -7,6 +7,7 @@ import numpy as np
 import moml_lite as ml
 from moml_lite.datasets import SPLITS, chico
 
+CHICO_SKELETON = chico.SKELETON
 FIFTEEN = [joint for joint, name in enumerate(ml.BODY.names) if "toe" not in name]
 
 

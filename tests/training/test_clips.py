@@ -13,7 +13,8 @@ def sampled(**settings):
     takes[:, :, 1], takes[:, :, 2], takes[:, :, 3, 1] = [90, 1, 1], [-80, 1, 1], [range(30), range(1000, 1030)]
     takes[0, 12] = np.nan
     data = ml.Dataset.from_bodies([ml.Body(take, 25, SKELETON) for take in takes])
-    clips = Clips(data, Recipe(**{"mirror": False} | settings), 10, 10, torch.device("cpu"))
+    with pytest.warns(UserWarning, match="leaves out 1 of the 60 frames"):
+        clips = Clips(data, Recipe(**{"mirror": False} | settings), 10, 10, torch.device("cpu"))
     return clips.sample(1000, torch.Generator().manual_seed(0)).numpy()
 
 

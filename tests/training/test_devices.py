@@ -1,18 +1,15 @@
 """Training and streaming away from the CPU. `-k "cuda or mps"` picks the tests that need a GPU."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
 import torch
-from tqdm import tqdm
 
 import moml_lite as ml
-from moml_lite.training import Clips, loop, recipe_for, trainer
-from moml_lite.training.clips import RoomClips
-from moml_lite.training.steps import choose_device
+from moml_lite.training import loop
+from moml_lite.training.devices import RecordedStep, can_record, choose_device
 from tests.models.tiny import same_weights
 from tests.streaming.feeding import changed, live
+from tests.training.distinct import DISTINCT, loop_for
 
 CUDA = pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="needs an NVIDIA GPU"))
 MPS = pytest.param("mps", marks=pytest.mark.skipif(not torch.backends.mps.is_available(), reason="needs an Apple GPU"))
@@ -34,23 +31,25 @@ def test_a_step_never_waits_for_the_host(name, device, data, monkeypatch):
 
     test_mps_kernels.py takes a step of the other recipes on "meta".
     """
-    recipe, reports = replace(recipe_for(name), batch_size=2), []
-    model = trainer.new_model(name, recipe, data).to(device)
-    steps = loop.Loop(
-        recipe,
-        (RoomClips if model.in_room else Clips)(
-            data, recipe, model.clip_frames, model.shortest_clip, torch.device(device)
-        ),
-        0,
-    )
-    optimiser, refuse_waits = steps.optimiser(model), torch.cuda.set_sync_debug_mode if device == "cuda" else str
+    steps, reports = loop_for(name, data, device), []
+    refuse_waits = torch.cuda.set_sync_debug_mode if device == "cuda" else str
     monkeypatch.setattr(loop, "read_back", lambda unread, *_: reports.append(len(unread)) or [0.0])
     refuse_waits("error")
     try:
-        steps.stretch(model, steps.step(model, optimiser), range(2), 0, tqdm(disable=True))
+        steps.stretch(range(2))
     finally:
         refuse_waits("default")
     assert reports == [2]
+
+
+@pytest.mark.parametrize("name", DISTINCT)
+def test_only_a_loss_that_stays_on_the_gpu_and_solves_nothing_is_recorded(name, data):
+    steps = loop_for(name, data, "cpu")
+    recorded = RecordedStep(steps.step, steps.optimiser, torch.tensor(0.0))
+    if can_record(steps.model):
+        assert recorded(*steps.sample(torch.Generator()), 1e-3).isfinite().all()
+    plain = name.startswith("room") or name.endswith(("-memory", "-fast")) or name == "nermo"
+    assert (not can_record(steps.model) or recorded.solves.found) == plain
 
 
 def assert_predicts_as_on_the_cpu(model, device):

@@ -3,7 +3,6 @@
 It needs no Mac. The lowest PyTorch allowed is the first that has them all.
 """
 
-from dataclasses import replace
 from functools import cache
 from importlib.resources import files
 
@@ -16,12 +15,9 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
 import moml_lite as ml
-from moml_lite.training import Clips, recipe_for, trainer
-from moml_lite.training.clips import RoomClips
-from moml_lite.training.loop import Loop
-from tests.training.distinct import DISTINCT
+from tests.training.distinct import DISTINCT, loop_for
 
-ON_THE_CPU = {"_linalg_solve_ex", "_linalg_check_errors", "linalg_lu_solve"}  # `models.devices.solve` moves these there
+ON_THE_CPU = {"_linalg_solve_ex", "_linalg_check_errors", "linalg_lu_solve"}  # `torch_tools.solve` moves these there
 
 
 @cache
@@ -82,15 +78,9 @@ def test_the_list_tells_operations_apart():
 @pytest.mark.parametrize("name", DISTINCT)
 def test_a_training_step(name, data):
     """Tensors on "meta" stand for those on the GPU."""
-    recipe = replace(recipe_for(name), batch_size=2)
-    model = trainer.new_model(name, recipe, data).to("meta").train()
-    clips = (RoomClips if model.in_room else Clips)(
-        data, recipe, model.clip_frames, model.shortest_clip, torch.device("meta")
-    )
-    loop = Loop(recipe, clips, 0)
-    step = loop.step(model, loop.optimiser(model))
+    loop = loop_for(name, data, "meta")
     with Operations("meta") as operations, NoWaitingCopies():
-        step(clips.sample(2, torch.Generator()), 1e-3)
+        loop.step(*loop.sample(torch.Generator()), 1e-3)
     assert operations.lacking() == []
 
 

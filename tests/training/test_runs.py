@@ -1,8 +1,11 @@
 """A run that is killed, diverges or meets another's files loses nothing."""
 
 import shutil
+import threading
 import warnings
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from itertools import count
 from pathlib import Path
 
@@ -12,7 +15,7 @@ import torch
 import moml_lite as ml
 from moml_lite import checkpoint_files
 from moml_lite.models import FastMoML
-from moml_lite.training import Clips, DivergedError, runs
+from moml_lite.training import Clips, DivergedError, presets, runs, trainer
 from tests.models.tiny import same_weights
 
 
@@ -50,7 +53,7 @@ def test_a_run_killed_again_and_again_ends_with_the_same_weights(name, settings,
     settings = settings | ({} if name == "ltd-gc" else {"validations": 4})  # a save every two steps
     expected = train(name, **settings, out=tmp_path / "whole")
     for _ in range(3):
-        with killed_in(Clips, "sample", 5):  # calibration, a saved stretch, and into the next
+        with killed_in(Clips, "draw", 5):  # calibration, a saved stretch, and into the next
             train(name, **settings, out=tmp_path / "killed")
     resumed = train(name, **settings, out=tmp_path / "killed")
     assert same_weights(resumed, expected) and resumed.recipe == expected.recipe
@@ -105,6 +108,73 @@ def test_another_run_is_replaced_only_on_request(train, data, tmp_path):
     second = train(out=tmp_path, seed=1, overwrite=True)
     assert same_weights(second, train(seed=1)) and same_weights(ml.load(tmp_path), second)
     assert not same_weights(first, second)
+
+
+@pytest.mark.parametrize(
+    "second", [{"seed": 1}, {"seed": 1, "overwrite": True}, {}, {"name": "alien", "pretrain": 0.0}]
+)
+def test_a_second_run_is_refused_while_the_first_trains(second, train, tmp_path, monkeypatch):
+    """The first one is asked at each batch, and so before it has saved anything too."""
+    expected, batch, refusals = train(), Clips.batch, []
+
+    def with_a_rival(*given):
+        before = contents(tmp_path)
+        with pytest.raises(ValueError, match="Another run is training in"):
+            train(out=tmp_path, **second)
+        refusals.append(contents(tmp_path) == before)
+        return batch(*given)
+
+    monkeypatch.setattr(Clips, "batch", with_a_rival)
+    train(out=tmp_path)
+    assert refusals == 8 * [True] and same_weights(ml.load(tmp_path), expected)
+    assert not list(tmp_path.rglob("*.lock"))
+
+
+@pytest.mark.parametrize("second", [{"seed": 1}, {"name": "alien", "pretrain": 0.0}])
+def test_and_after_the_first_was_killed_in_an_early_stage(second, train, tmp_path):
+    with killed_in(Clips, "batch", 3):
+        train(out=tmp_path)
+    before = contents(tmp_path)
+    with pytest.raises(ValueError, match="holds (a run with )?another.*overwrite=True"):
+        train(out=tmp_path, **second)
+    assert contents(tmp_path) == before and same_weights(train(out=tmp_path), train())
+
+
+def test_a_run_waits_for_the_pretraining_that_another_is_writing(train, tmp_path, monkeypatch):
+    waiting = threading.Event()
+    monkeypatch.setattr(runs.warnings, "warn", lambda note, **_: "waits for it" in note and waiting.set())
+    with ThreadPoolExecutor() as pool:
+        with runs.locked(tmp_path):
+            second = pool.submit(train, pretrained=tmp_path)
+            assert waiting.wait(60) and not (tmp_path / "progress.safetensors").exists()
+        assert same_weights(second.result(), train())
+
+
+def test_a_run_keeps_its_own_plan_when_its_preset_changes(train, tmp_path, monkeypatch):
+    expected = train("alien", pretrain=0.0)
+    with killed_in(Clips, "batch", 6):
+        train("alien", pretrain=0.0, out=tmp_path)
+    backbones, alien, rivals = presets.PRESETS["lite"]
+    newer = replace(alien, lr=0.5, model=alien.model | {"rank": 3})
+    monkeypatch.setitem(presets.PRESETS, "lite", (backbones, newer, rivals))
+    with pytest.warns(UserWarning, match="keeps the settings that it began with.*lr=0.004"):
+        assert same_weights(train("alien", pretrain=0.0, out=tmp_path), expected)
+
+
+def test_but_a_setting_that_is_left_out_or_changed_is_another_run(train, tmp_path):
+    train(out=tmp_path, lr=0.01)
+    for other in ({}, {"lr": 0.02}):
+        with pytest.raises(ValueError, match="another lr"):
+            train(out=tmp_path, **other)
+
+
+def test_a_room_run_is_not_resumed_on_the_same_poses_along_another_path(train, data, tmp_path):
+    (take,) = data.takes("validation")
+    other = data.with_takes(validation=[replace(take, motion=replace(take.motion, path=2 * take.motion.path))])
+    model = train("room", pretrain=0.0, out=tmp_path)
+    with pytest.raises(ValueError, match="another dataset_in_room"):
+        train("room", other, pretrain=0.0, out=tmp_path)
+    assert trainer.finished_on(model, data) and not trainer.finished_on(model, other)
 
 
 def test_a_fine_tuned_run_is_not_taken_for_one_from_scratch(train, tmp_path):
@@ -181,7 +251,7 @@ def test_a_finished_run_and_its_pretraining_load_without_a_word(train, tmp_path)
 
 @pytest.mark.parametrize("option", ["out", "pretrained"])
 def test_a_folder_that_cannot_be_written_is_refused_before_any_step(option, train, tmp_path, monkeypatch):
-    monkeypatch.setattr(Clips, "sample", None)
+    monkeypatch.setattr(Clips, "draw", None)
     (tmp_path / "notes.txt").touch()
     with pytest.raises(ValueError, match="notes.txt.run cannot be written"):
         train(**{option: tmp_path / "notes.txt" / "run"})

@@ -7,7 +7,6 @@ import torch
 import moml_lite as ml
 from moml_lite.models import MoML
 from moml_lite.training import Clips, presets, recipe_for, trainer
-from moml_lite.training import trainer as start
 from tests.models.tiny import SPEC, OwnBackbone, OwnForecaster, copy_of_weights, same_weights
 from tests.training.distinct import DISTINCT
 
@@ -43,8 +42,8 @@ def test_a_control_has_its_methods_recipe(preset):
 
 
 def test_a_control_sees_the_same_clips(train, monkeypatch):
-    drawn, sample = [], Clips.sample
-    monkeypatch.setattr(Clips, "sample", lambda *given: drawn.append(sample(*given)) or drawn[-1])
+    drawn, draw = [], Clips.draw
+    monkeypatch.setattr(Clips, "draw", lambda *given: drawn.append(draw(*given)[0]) or (drawn[-1], None))
     train("ltd", dropout=0.2), train("ltd-gc", dropout=0.2)
     assert len(drawn) == 18 and all(map(torch.equal, drawn[:9], drawn[9:]))
 
@@ -68,7 +67,7 @@ def test_the_weights_that_validated_best_are_returned_and_saved(train, monkeypat
 def test_the_inputs_whitening_is_fitted_without_running_the_network(data):
     model, passes = ml.models.Frozen(ml.models.LTD(width=4, depth=1)), []
     model.backbone.stem.register_forward_hook(lambda *_: passes.append(1))
-    start.calibrate(model, Clips(data, recipe_for("ltd"), 30, 30, torch.device("cpu")), seed=0)
+    trainer.calibrate(model, Clips(data, recipe_for("ltd"), 30, 30, torch.device("cpu")), seed=0)
     assert model.backbone.whiten.mean.any() and not passes
     assert ml.evaluate(model, data.takes("validation")[0].motion).mpjpe(400) > 0 and passes
 
@@ -120,6 +119,8 @@ def test_init_starts_from_another_models_weights(train):
         ({"steps": 0}, "1 or more"),
         ({"device": "tpu"}, "no device 'tpu'.*cpu"),
         ({"name": "alien"}, "no backbone to pretrain"),
+        ({"name": "alien", "pretrain": 0.0, "fixed_backbone": True}, "no backbone to keep fixed"),
+        ({"fixed_backbone": True}, "fixed backbone is not pretrained.*init="),
         ({"data": "cmu-stream"}, "ml.dataset"),
         ({"data": ml.Dataset.from_bodies([ml.generate(1)])}, "30 tracked frames"),
     ],
@@ -211,3 +212,24 @@ def test_a_fixed_backbone_keeps_its_weights(data):
     given = ml.models.Enlarged(OwnBackbone(), 4)
     model = ml.train(given, data, steps=2, fixed_backbone=True, keep_last=True, **QUIET)
     assert same_weights(model.backbone, given.backbone) and not same_weights(model.adapters, given.adapters)
+
+
+def backbone_of(model):
+    return next(part for part in model.modules() if isinstance(part, ml.Backbone))
+
+
+@pytest.mark.parametrize(
+    "name", ["ltd-fc", "ltd-gc", "ltd-fast", "mixer-gc", "spgsn-fc", "ltd-memory", "room-moml", "room-enlarged"]
+)
+def test_a_fixed_backbone_keeps_its_buffers_too(name, data):
+    start = ml.load(name.partition("-")[0])
+    options = {"steps": 2, "batch_size": 2, "warmup_steps": 0, "keep_last": True} | QUIET
+    model = ml.train(name, data, init=start, fixed_backbone=True, **options)
+    assert same_weights(backbone_of(model), backbone_of(start))
+
+
+def test_so_does_one_that_was_never_calibrated_while_the_adapters_batch_norms_learn(data):
+    given = MoML(ml.models.LTD(width=4, depth=1), "gc", 4, learn_start=False)
+    model = ml.train(given, data, steps=2, fixed_backbone=True, keep_last=True, **QUIET)
+    assert same_weights(model.backbone, given.backbone)
+    assert not all(map(torch.equal, model.adapters.buffers(), given.adapters.buffers()))
