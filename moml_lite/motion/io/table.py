@@ -109,8 +109,8 @@ def _layout_of(cells: list[str]) -> Layout | None:
         return _plain
     if {"x", "y"} <= set(words):
         return _landmark_log
-    values = [cell_number(word) for word in words if word]
-    if len(words) >= 3 * FEWEST_JOINTS and len(values) >= FEWEST_JOINTS and values.count(None) < 0.1 * len(values):
+    numbers = sum(cell_number(word) is not None for word in words if word)
+    if len(words) >= 3 * FEWEST_JOINTS and numbers >= FEWEST_JOINTS:
         return _no_header
     return None
 

@@ -207,6 +207,13 @@ def test_plain_numbers_may_start_with_lost_joints_and_may_not_have_other_columns
         read_motion(path, fps=25, joints="body")
 
 
+def test_a_first_frame_with_faulty_cells_is_not_taken_for_a_title(tmp_path, walker):
+    rows = walker.reshape(50, -1).tolist()
+    rows[0][3:33] = ["#DIV/0!"] * 30
+    with pytest.raises(MotionFileError, match="line 1 has '#DIV/0!'"):
+        read_motion(writers.write_rows(tmp_path / "take.csv", rows), fps=25, joints="body")
+
+
 def test_a_row_of_numbers_may_name_the_joints_above_a_row_of_axes(tmp_path, walker):
     rows = [np.arange(17).repeat(3), list("xyz") * 17, *walker.reshape(50, -1)]
     np.testing.assert_allclose(read_motion(writers.write_rows(tmp_path / "take.csv", rows), fps=25).positions, walker)
