@@ -174,12 +174,14 @@ def _name_joints(
 
 def _by_joint_numbers(found: Recording) -> Recording:
     """A keypoint set's joints may be only numbered, as in landmark_0. Put in order, they are like an unnamed array."""
-    names = found.names or ()
-    only_numbered = len({re.sub(r"\d+", "#", name) for name in names}) == 1
-    if found.skeleton or not only_numbered or len(names) not in map(len, KEYPOINT_SETS.values()):
+    matches = [re.fullmatch(r"(\D*)(\d{1,4})(\D*)", name) for name in found.names or ()]
+    numbers = [int(match[2]) for match in matches if match]
+    only_numbered = all(matches) and len({match.group(1, 3) for match in matches if match}) == 1
+    if found.skeleton or not only_numbered or len(numbers) not in map(len, KEYPOINT_SETS.values()):
         return found
-    order = sorted(range(len(names)), key=lambda joint: (len(names[joint]), names[joint]))  # 2 comes before 10
-    positions = found.positions if order == sorted(order) else found.positions[:, order]
+    if max(numbers) - min(numbers) >= len(numbers):  # they were picked from a larger set, in an order of their own
+        return found
+    positions = found.positions if numbers == sorted(numbers) else found.positions[:, np.argsort(numbers)]
     return replace(found, positions=positions, names=None)
 
 

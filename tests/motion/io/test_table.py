@@ -254,3 +254,8 @@ def test_numbered_joints_keep_their_names_for_joints_to_choose_by(tmp_path, walk
     path = writers.table(tmp_path / "take.csv", walker, names=[f"p{joint}" for joint in range(17)])
     motion = read_motion(path, joints={name: f"p{joint}" for joint, name in enumerate(BODY.names)})
     np.testing.assert_allclose(motion.positions, walker)
+
+
+def test_joints_picked_from_a_larger_set_keep_the_order_of_their_columns(tmp_path, walker):
+    path = writers.table(tmp_path / "take.csv", walker, names=[f"p{40 - 2 * joint}" for joint in range(17)])
+    np.testing.assert_allclose(read_motion(path, joints="body").positions, walker)
