@@ -107,6 +107,8 @@ def _save_arrays(results: Mapping[str, "ml.Result"], path: Path) -> None:
         arrays[name] = getattr(first, name)
     for name in ("predictions", "errors", "room_predictions", "room_errors"):
         arrays[name] = [getattr(result, name) for result in every]
+    if not body.has_path:
+        arrays["room_errors"] = np.full_like(arrays["errors"], np.nan)
     np.savez_compressed(path, **arrays)
 
 

@@ -22,6 +22,7 @@ LAST_SEEN, MARGIN = "last pose seen", "90% margin"  # what can be hidden besides
 TRAIL_SECONDS = 3  # of the true path, before and after the frame on show
 ON_PELVIS = "Poses only: each prediction is drawn at the true pelvis and heading, so errors leave the path out."
 IN_PLACE = "Poses only: the pelvis is held still and the hips face one way."
+CENTRED = "Poses only: this take is centred on the hips, so it has no path and no room view."
 IN_ROOM = {
     "note": "Each prediction is where its model put it, so errors include the path. Lines follow the pelvis.",
     "pitch": 0.45,
@@ -257,7 +258,7 @@ def _scene_of_results(results: Mapping[str, Any], in_place: bool) -> Scene:
     if taken := {"truth", LAST_SEEN, MARGIN} & set(results):
         raise ValueError(f"The viewer uses the label {taken.pop()!r} itself. Give that result another label.")
     body = next(iter(results.values())).motion
-    in_place = in_place or body.path is None
+    in_place, has_path = in_place or body.path is None, body.has_path
     (truth,) = _clips({"truth": body}, [_positions(body, in_place)])
     forecasts = []
     for (label, result), color in zip(results.items(), result_colors(results), strict=True):
@@ -274,7 +275,8 @@ def _scene_of_results(results: Mapping[str, Any], in_place: bool) -> Scene:
             lost = ~np.isfinite(path.sum(axis=-1) + heading)  # there is no true pelvis to draw them at
             path[lost], heading[lost] = room["path"][lost], room["heading"][lost]
         schedule = int(result.past_frames), errors.shape[1], newest, latency
-        forecasts.append(Forecast(label, color, body.skeleton, poses, *schedule, errors, path, heading, room=room))
+        forecasts.append(Forecast(label, color, body.skeleton, poses, *schedule, errors, path, heading))
+        forecasts[-1].room = room if has_path else {}
     _shorten_labels(forecasts)
     alt = (
         f"A 3D skeleton of the true pose with the predictions of {', '.join(results)}, "
@@ -282,7 +284,10 @@ def _scene_of_results(results: Mapping[str, Any], in_place: bool) -> Scene:
     )
     floor, reach = floor_of(truth.poses), reach_of(truth.poses, truth.focus)
     scene = Scene([truth], forecasts, floor, reach, alt, lost=lost_spans(truth.poses), sources=results)
-    scene.note, scene.room = (IN_PLACE, {}) if in_place else (ON_PELVIS, IN_ROOM)
+    if in_place or not has_path:
+        scene.note = IN_PLACE if in_place else CENTRED
+    else:
+        scene.note, scene.room = ON_PELVIS, IN_ROOM
     return scene
 
 

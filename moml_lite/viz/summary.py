@@ -12,11 +12,15 @@ from moml_lite.terminal import printable
 
 HOLD = "hold still"
 IN_ROOM, AROUND_PELVIS = "in the room", "around the pelvis"
+NO_PATH = "There are no errors in the room: these poses are centred on the hips, so the take has no path."
 
 
 @dataclass(frozen=True)
 class Summary:
-    """`errors` holds, for each way of measuring and each label, the mean error in mm at each of `horizons_ms`."""
+    """`errors` holds, for each way of measuring and each label, the mean error in mm at each of `horizons_ms`.
+
+    `note` says why a way of measuring is left out.
+    """
 
     name: str
     extent: str
@@ -24,6 +28,7 @@ class Summary:
     caption: str = ""
     horizons_ms: list[float] = field(default_factory=list)
     errors: dict[str, dict[str, list[float]]] = field(default_factory=dict)
+    note: str = ""
 
     @classmethod
     def of(cls, items: Mapping[str, Any]) -> Self:
@@ -39,19 +44,22 @@ class Summary:
         def means(mean_at: Callable[[float], float]) -> list[float]:
             return [mean_at(ms) for ms in horizons]
 
-        room = {label: means(result.room_mpjpe) for label, result in items.items()}
-        alike = all(np.array_equal(result.latency, first.latency) for result in items.values())
-        if alike and all(result.name != "zero-velocity" for result in items.values()):
-            room = {HOLD: means(first.hold_room_mpjpe)} | room
-        errors = {IN_ROOM: room, AROUND_PELVIS: {label: means(result.mpjpe) for label, result in items.items()}}
+        errors = {AROUND_PELVIS: {label: means(result.mpjpe) for label, result in items.items()}}
+        if body.has_path:
+            room = {label: means(result.room_mpjpe) for label, result in items.items()}
+            alike = all(np.array_equal(result.latency, first.latency) for result in items.values())
+            if alike and all(result.name != "zero-velocity" for result in items.values()):
+                room = {HOLD: means(first.hold_room_mpjpe)} | room
+            errors = {IN_ROOM: room} | errors
         delays = np.concatenate([result.latency for result in items.values()])
         frames = " to ".join(map(str, sorted({delays.min(), delays.max()})))
         caption = "Mean error per joint in mm" + (f", after a latency of {frames} frames" if delays.any() else "")
         extent = f"{body.duration:.1f} s, {len(first.errors)} sub-tasks"
-        return cls(body.name or "A take", extent, str(body.report), caption, horizons, errors)
+        note = "" if IN_ROOM in errors else NO_PATH
+        return cls(body.name or "A take", extent, str(body.report), caption, horizons, errors, note)
 
     def text(self) -> str:
-        """The two tables side by side."""
+        """The tables side by side."""
         labels = {label: printable(label) for rows in self.errors.values() for label in rows}
         width, count = max(map(len, labels.values()), default=0), len(self.horizons_ms)
 
@@ -65,7 +73,7 @@ class Summary:
         for label, shown in labels.items():
             tables = [[f"{error:.1f}" for error in rows.get(label, [])] for rows in self.errors.values()]
             lines += [line(shown, [cells or ["–"] * count for cells in tables])]
-        return "\n".join(lines)
+        return "\n".join([*lines, self.note] if self.note else lines)
 
     def html(self) -> tuple[str, str]:
         """What stands above the viewer, and what stands below it."""
@@ -78,6 +86,8 @@ class Summary:
                 tables += f'<tr><th scope="row">{as_markup(label)}</th>{cells}</tr>'
             tables += "</table>"
         below = f'<h2>{self.caption}</h2><div class="moml-tables">{tables}</div>' if tables else ""
+        if self.note:
+            below += f"<p>{self.note}</p>"
         if self.report:
             below += f"<h2>How the take was read</h2><pre>{as_markup(self.report)}</pre>"
         return f"<h1>{as_markup(self.name)} <small>{self.extent}</small></h1>", below

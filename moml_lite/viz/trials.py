@@ -23,7 +23,7 @@ from moml_lite.streaming.result import tracked_errors
 from moml_lite.terminal import printable
 from moml_lite.training import load
 from moml_lite.viz.inputs import labelled, lost_if_infinite
-from moml_lite.viz.summary import AROUND_PELVIS, IN_ROOM
+from moml_lite.viz.summary import AROUND_PELVIS, IN_ROOM, NO_PATH
 
 SUPPORTS = {
     "nothing": "nothing",
@@ -107,7 +107,9 @@ def _ready(motion: Motion) -> Body:
 
 
 def _synthetic(activity: str, seed: int) -> Body:
-    return _ready(generate(MAX_SECONDS, seed=seed, activities=activity, segment_seconds=(MAX_SECONDS, MAX_SECONDS)))
+    """The person starts 1 m from the origin. One who stood exactly on it would count as centred on the hips."""
+    body = _ready(generate(MAX_SECONDS, seed=seed, activities=activity, segment_seconds=(MAX_SECONDS, MAX_SECONDS)))
+    return replace(body, path=np.array([1000, 0, 0]) + body.path)
 
 
 def _sample(name: str) -> Body:
@@ -204,11 +206,15 @@ class Settings:
 
 @dataclass(frozen=True)
 class Trial:
-    """`runs` by label: the control, then the method if it is another. `join` is the second take's first frame."""
+    """`runs` by label: the control, then the method if it is another. `join` is the second take's first frame.
+
+    `has_path` is False if either take is centred on the hips.
+    """
 
     settings: Settings
     runs: dict[str, Run]
     join: int | None
+    has_path: bool
 
 
 class Trials:
@@ -240,7 +246,9 @@ class Trials:
             return self._kept[key]
 
         spans = {CONTROL: (0.0, CONTROL_SHARE), settings.method: (CONTROL_SHARE, 1.0)}
-        return Trial(settings, {METHODS[name].label: run_of(name, *span) for name, span in spans.items()}, join)
+        runs = {METHODS[name].label: run_of(name, *span) for name, span in spans.items()}
+        has_path = all(self.takes[take]().has_path for take in (settings.take, settings.then) if take is not None)
+        return Trial(settings, runs, join, has_path)
 
 
 DIVERGED = 3  # times the control's mean error
@@ -265,17 +273,18 @@ def findings(trial: Trial) -> str:
         spans["Before the change"] = frames < trial.join
         spans[f"The {SETTLING_SECONDS} s after it"] = (frames >= trial.join) & (frames < settled)
         spans["From then on"] = frames >= settled
-    errors = {  # (runs, sub-tasks)
-        AROUND_PELVIS: np.array([result.errors[:, -1] for result in results]),
-        IN_ROOM: np.array([result.room_errors[:, -1] for result in results]),
-    }
-    scored = ~np.isnan(errors[AROUND_PELVIS][0] + errors[IN_ROOM][0])
+    errors = {AROUND_PELVIS: np.array([result.errors[:, -1] for result in results])}  # (runs, sub-tasks)
+    if trial.has_path:
+        errors[IN_ROOM] = np.array([result.room_errors[:, -1] for result in results])
+    scored = ~np.isnan([rows[0] for rows in errors.values()]).any(axis=0)
     if not scored.any():
         return "Tracking is never unbroken for long enough to score a whole prediction. Use a better-tracked take."
     for span, within in spans.items():
         if (within & scored).any():
             means = (_compared(rows[:, within & scored].mean(axis=1), where) for where, rows in errors.items())
             lines.append(f"{span}: {'; '.join(means)}.")
+    if not trial.has_path:
+        lines.append(NO_PATH)
 
     if failed := np.isinf(method.errors).any(axis=1).sum():
         verdict = f"{failed} of its {len(frames)} predictions are not numbers"

@@ -243,7 +243,7 @@ def show(
 
     By default the person crosses the floor and each prediction is drawn at the true pelvis, so what differs is the
     pose. With `room=True`, or `world=True`, each prediction is where its model put it, with the pelvis's path,
-    any margins, and the errors in the room.
+    any margins, and the errors in the room. A take that is centred on the hips has no path, and so no room view.
     With `world=False` everything stays in place, as a model sees it.
 
     `marks` is a weight for each frame, (frames,) or (sub-tasks, frames); `segments` are (start, stop, label) in frames.

@@ -48,6 +48,21 @@ def test_the_report_has_the_librarys_errors_and_the_files_own_coordinates(capsys
         assert gif.n_frames > 20
 
 
+@pytest.mark.parametrize("centre", [["left_hip", "right_hip"], ["pelvis"]])
+def test_poses_centred_on_the_hips_get_only_errors_around_the_pelvis(centre, capsys):
+    middle = Z_UP_METRES[:, [ml.BODY.names.index(name) for name in centre]].mean(axis=1, keepdims=True)
+    np.save("walk.npy", Z_UP_METRES - middle)
+    assert main([*PREDICT, "--model", "room"]) == 0
+    *_, headings, _, _, row, why, _, _ = capsys.readouterr().out.splitlines()
+    result = ml.evaluate(ml.load("room"), ml.read_motion("walk.npy", fps=25, joints="body"))
+    assert headings.strip() == "around the pelvis" and "centred on the hips" in why
+    assert row.split() == ["room", *(f"{result.mpjpe(ms):.1f}" for ms in (80, 160, 320, 400))]
+    page = Path("walk-prediction/viewer.html").read_text(encoding="utf-8")
+    assert re.findall("<caption>(.*?)</caption>", page) == ["around the pelvis"] and why in page
+    saved = np.load("walk-prediction/predictions.npz")
+    assert np.isnan(saved["room_errors"]).all() and np.isfinite(saved["errors"]).all()
+
+
 def test_the_page_scrubs_by_itself(browser, capsys):
     assert main([*PREDICT, "--out", "report"]) == 0
     printed = capsys.readouterr().out

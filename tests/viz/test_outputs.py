@@ -50,6 +50,12 @@ def test_exporting_adds_a_frame(name, results, monkeypatch):
     assert "<iframe srcdoc=" in LIVE[name](results)._repr_mimebundle_()[0]["text/html"]
 
 
+def test_a_stored_still_keeps_its_flat_colours_exactly(results):
+    image = viz.show(results).image()
+    stored = Image.open(BytesIO(base64.b64decode(viz.outputs.png_of(image)))).convert("RGB")
+    assert (np.asarray(stored) == np.asarray(image)).all(axis=-1).mean() > 0.95
+
+
 def test_a_chart_has_alt_text_where_jupyterlab_reads_it():
     chart = viz.lines([1, 2], xlabel="x", ylabel="y", alt='A "rising" line')
     assert 'alt="A &quot;rising&quot; line"' in chart._repr_mimebundle_()[0]["text/html"]

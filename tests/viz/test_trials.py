@@ -8,7 +8,7 @@ import moml_lite as ml
 from moml_lite.viz import trials
 from moml_lite.viz.trials import MAX_SECONDS, Settings, Trials, offered, stream_of
 
-PLAIN = Settings("own", None, 4, "room-memory", "stream", 0.01, 1, 0, 0)
+PLAIN = Settings("own", None, 4, "room-memory", "similar", 0.01, 1, 0, 0)
 
 
 def tried(motion, **settings):
@@ -64,7 +64,7 @@ def test_a_frame_costs_its_learning_its_observing_and_one_prediction(body, monke
     monkeypatch.setattr(trials, "perf_counter", lambda: clock[0])
     run = trials.run(Slow(), body[:40], 0, 0, lambda _: None)
     np.testing.assert_allclose(run.frame_ms, [3] + ([3] * 9 + [23]) * 2)
-    assert "slow 4.9 ms (23.0)" in trials.cost(trials.Trial(PLAIN, {"slow": run}, None))
+    assert "slow 4.9 ms (23.0)" in trials.cost(trials.Trial(PLAIN, {"slow": run}, None, True))
 
 
 @pytest.mark.parametrize("name", [name for name, method in trials.METHODS.items() if method.settings])
@@ -113,6 +113,13 @@ def test_the_findings_give_the_errors_either_side_of_a_splice(body):
     assert whole.endswith(f"frozen ({frozen.room_mpjpe(400):.0f}).")
     for line, rows in ((before, slice(8)), (just_after, slice(8, 13)), (later, slice(13, None))):
         assert f": {ours.errors[rows, -1].mean():.0f} mm around" in line
+
+
+@pytest.mark.parametrize(("take", "then"), [("own", None), ("walking (synthetic)", "own")])
+def test_a_take_centred_on_the_hips_has_no_errors_in_the_room(body, take, then):
+    trial = tried(replace(body, path=np.zeros_like(body.path)), take=take, then=then, method="room")
+    _, *errors, why = trials.findings(trial).splitlines()
+    assert errors and all(line.endswith(" mm around the pelvis.") for line in errors) and "centred on the hips" in why
 
 
 @pytest.mark.parametrize(

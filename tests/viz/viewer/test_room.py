@@ -73,6 +73,16 @@ def test_the_summary_always_has_a_row_for_holding_still(results):
     assert row.split()[4::4] == [f"{result.room_mpjpe(400):.1f}", f"{result.mpjpe(400):.1f}"]
 
 
+def test_a_take_centred_on_the_hips_has_no_room_view_and_says_why(visit, body, make_result):
+    result = in_room(make_result(replace(body, path=np.zeros_like(body.path))))
+    viewer = viz.show({"mine": result}, room=True, frame=149)
+    screen = visit(viewer)
+    assert f"mean {result.mpjpe(400):.0f} mm" in screen.text("legend") and "room" not in screen.text("heading")
+    assert screen.page.locator("button:text-is('Room')").is_hidden()
+    assert "centred on the hips" in screen.page.inner_text(".moml-viewer")
+    assert viewer.image() == viz.show({"mine": result}, frame=149).image()
+
+
 def test_the_switch_changes_the_places_and_the_errors(visit, results):
     result = in_room(results["adapted"])
     screen = visit(viz.show({"adapted": result}, frame=149))

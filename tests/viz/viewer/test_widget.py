@@ -1,9 +1,11 @@
 import subprocess
 import sys
+import warnings
 from dataclasses import replace
 from functools import partial
 
 import ipywidgets
+import matplotlib.style
 import numpy as np
 import pytest
 from PIL import Image, ImageSequence
@@ -204,6 +206,32 @@ def test_a_still_takes_the_camera_and_the_theme(results):
         viewer.image("blue")
     with pytest.raises(ValueError, match="zoom above 0"):
         viewer.camera = (0, 0, 0)
+
+
+def test_the_readers_matplotlib_settings_do_not_change_a_still(results):
+    viewer = viz.show({"歩く $x_$": results["frozen"]})
+    with warnings.catch_warnings(action="error"):  # the font lacks those letters
+        plain = viewer.image()
+    with matplotlib.style.context(["dark_background", {"text.usetex": True, "font.family": "serif"}]):
+        assert viewer.image() == plain
+
+
+def test_a_later_frame_of_a_gif_keeps_nothing_of_the_earlier_ones(results, tmp_path):
+    viewer = viz.show(results, horizon=10)
+    with Image.open(viewer.save_gif(tmp_path / "long.gif", start=2, seconds=0.4)) as long:
+        long.seek(9)
+        with Image.open(viewer.save_gif(tmp_path / "short.gif", start=2.36, seconds=0.04)) as short:
+            assert long.convert("RGB").tobytes() == short.convert("RGB").tobytes()
+
+
+@pytest.mark.parametrize("size", [1e4, 1e8, 1e30, np.inf])
+def test_a_model_that_diverged_leaves_the_truth_on_show(results, size):
+    result, rng = results["adapted"], np.random.default_rng(0)
+    wild = size * rng.normal(size=result.predictions.shape)
+    result = replace(result, predictions=wild, placed=wild, errors=size * result.errors, margins=np.abs(wild[..., 0]))
+    for room in (False, True):
+        pixels = np.asarray(viz.show(result, room=room).image().convert("L"))[60:500]
+        assert (pixels < 110).sum() > 500
 
 
 def test_a_stills_legend_has_the_means_and_tells_long_paths_apart(results):
