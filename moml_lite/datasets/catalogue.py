@@ -1,23 +1,62 @@
-"""`dataset`: open a named dataset, or a folder of takes."""
+"""`dataset`: open a named dataset, or a folder of takes. The one dataset with no files, `synthetic`, is here too."""
 
 import inspect
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from moml_lite.datasets.base import Dataset
+import numpy as np
+
+from moml_lite.datasets.base import SPLITS, Dataset, Take
 from moml_lite.datasets.chico import chico
-from moml_lite.datasets.cmu_papers import cmu_papers
 from moml_lite.datasets.cmu_stream import cmu_stream
+from moml_lite.datasets.expmap import cmu_papers, h36m
 from moml_lite.datasets.folder import folder_dataset
-from moml_lite.datasets.h36m import h36m
 from moml_lite.datasets.pw3d import pw3d
-from moml_lite.datasets.synthetic import synthetic
 from moml_lite.datasets.ui_prmd import ui_prmd
+from moml_lite.motion import BODY
+from moml_lite.motion.generator import ACTIVITIES, SEGMENT_SECONDS, generate
 from moml_lite.terminal import printable
+
+SYNTHETIC_FPS = 25
+SOURCE_FPS = 100
+SEEDS_PER_SPLIT = 100_000  # seeds below this belong to no split, so `generate(seed=7)` is always an unseen person
+SYNTHETIC_NOTES = (
+    "Synthetic, and built to reward adaptation: a gain here shows that a method works, not how much it helps."
+)
+
+
+def synthetic(
+    takes: tuple[int, int, int] = (96, 12, 12),
+    seconds: float = 40,
+    seed: int = 0,
+    activities: str | Sequence[str] = tuple(ACTIVITIES),
+    segment_seconds: tuple[float, float] = SEGMENT_SECONDS,
+    quirks: float = 1.0,
+    noise_mm: float = 0.0,
+) -> Dataset:
+    """Takes from the seeded generator: a dataset that needs no files, and whose drift has a known answer.
+
+    There are `takes` people for train, validation and test, each with their own seed. The rest is as for `generate`.
+    """
+    if np.shape(takes) != (len(SPLITS),) or not all(0 <= count <= SEEDS_PER_SPLIT for count in takes) or seed < 0:
+        raise ValueError("synthetic: give takes=(train, validation, test) counts, and a seed of 0 or more.")
+    person = partial(generate, activities=activities, segment_seconds=segment_seconds, quirks=quirks, noise_mm=noise_mm)
+
+    def load(split: str) -> Iterator[Take]:
+        index = SPLITS.index(split)
+        first = SEEDS_PER_SPLIT * (1 + len(SPLITS) * seed + index)
+        for own_seed in range(first, first + takes[index]):
+            body = person(seconds, seed=own_seed, fps=SYNTHETIC_FPS)
+            # Noise is drawn frame by frame, so a noisy take at another rate would be another take.
+            source = None if noise_mm else partial(person, seconds, seed=own_seed, fps=SOURCE_FPS)
+            yield Take(body.name, "all", body, source)
+
+    return Dataset("synthetic", BODY, SYNTHETIC_FPS, load, notes=SYNTHETIC_NOTES)
+
 
 DATASETS: dict[str, Callable[..., Dataset]] = {
     "cmu-stream": cmu_stream,
@@ -38,6 +77,10 @@ def dataset(
 
     `root=` says where a named dataset's files are, in place of MOML_LITE_DATA. For the other options see that
     dataset's function, or `folder_dataset`. An option that is None counts as not given.
+
+    >>> data = ml.dataset("synthetic", takes=(2, 1, 1), seconds=4)
+    >>> [len(data.takes(split)) for split in SPLITS], data.horizons_ms
+    ([2, 1, 1], (80, 160, 320, 400))
     """
     letters = re.sub(r"(?<=\w)[-_. ](?=\w)", "", name.lower()) if isinstance(name, str) else ""
     if letters in _BY_LETTERS:

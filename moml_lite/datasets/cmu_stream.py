@@ -11,9 +11,8 @@ from tqdm.auto import tqdm
 
 from moml_lite.datasets.base import Dataset, Take
 from moml_lite.datasets.files import Files, cached, code_fingerprint, data_folder, read_table
-from moml_lite.motion import BODY, Body, Motion, Recording, centre_and_face, kinematics, to_motion
-from moml_lite.motion.io import acclaim as amc
-from moml_lite.motion.io import acclaim as asf
+from moml_lite.motion import BODY, Body, Motion, Recording, centre_and_face, kinematics, resampling, to_motion
+from moml_lite.motion.io import acclaim
 
 NAME = "cmu-stream"
 FPS = 25
@@ -36,12 +35,12 @@ def cmu_stream(root: str | os.PathLike[str] | None = None) -> Dataset:
 
 def _read(path: Path, rig: Path, fps: float) -> Motion:
     """The whole rig at the take's own frame rate."""
-    return to_motion(amc.read_amc(path, rig), fps=fps)
+    return to_motion(acclaim.read_amc(path, rig), fps=fps)
 
 
 def _joints(path: Path, rig: Path) -> np.ndarray:
     """(frames, 17, 3) in mm, in the person's own size. The benchmark rests on this, not on retargeting's choices."""
-    recording = amc.read_amc(path, rig)
+    recording = acclaim.read_amc(path, rig)
     return recording.positions[:, [list(recording.names or ()).index(bone) for bone in BONES]] * UNIT_MM
 
 
@@ -62,7 +61,7 @@ def _load(files: Files, split: str) -> Iterator[Take]:
     subjects = [row["file"].split("/")[0] for row in rows]
     rigs = {subject: listed[f"{subject}/{subject}.asf"] for subject in subjects}
     paths = files.fetch([*rigs.values(), *rows])
-    code = code_fingerprint(sys.modules[__name__], sys.modules[Motion.__module__], amc, asf, kinematics)
+    code = code_fingerprint(sys.modules[__name__], sys.modules[Motion.__module__], acclaim, kinematics, resampling)
 
     progress = tqdm(rows, desc=f"Preparing {NAME} ({split})", unit="take", delay=2, leave=False, disable=None)
     for row, subject in zip(progress, subjects, strict=True):

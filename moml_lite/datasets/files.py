@@ -1,4 +1,8 @@
-"""Find a dataset's files: in the user's data folder, or else downloaded into the cache. Either way, checksummed."""
+"""A dataset's files: how they are found, downloaded and checked, and the cache of what is prepared from them.
+
+Listed files come from the user's data folder, or else are downloaded. Either way, their checksums are compared. Files
+that may not be redistributed are found by their layout, in the folder where the user unpacked them.
+"""
 
 import contextlib
 import csv
@@ -21,6 +25,7 @@ from moml_lite.resources import DATA
 
 DOWNLOAD_TIMEOUT_SECONDS = 30
 DOWNLOAD_RETRIES = 3  # pooch pauses for 1, 2 and 3 s before them
+MAX_DEPTH = 4  # of a file below the folder given: an archive may add two folders of its own
 
 
 def read_table(name: str) -> list[dict[str, str]]:
@@ -117,16 +122,16 @@ def chosen_actions(name: str, actions: str | Iterable[str], known: Sequence[str]
     return [action for action in known if action in chosen]
 
 
-# SECTION: Keep arrays that are slow to prepare. An entry is used only while its inputs and its code are the same.
-
-
 def code_fingerprint(*modules: ModuleType) -> str:
     """A digest of these modules' source, so that no one has to remember to raise a version number."""
     return hashlib.sha256(b"".join(Path(str(module.__file__)).read_bytes() for module in modules)).hexdigest()
 
 
 def cached(name: str, key: str, make: Callable[[], np.ndarray]) -> np.ndarray:
-    """The array stored as `name` if it was stored under this `key`; otherwise `make()`, which replaces it."""
+    """The array stored as `name` if it was stored under this `key`; otherwise `make()`, which replaces it.
+
+    For arrays that are slow to prepare. The key should cover their inputs, and the `code_fingerprint` of their code.
+    """
     path = cache_folder() / "prepared" / f"{name}.npz"
     unusable = (OSError, EOFError, KeyError, ValueError, zipfile.BadZipFile)
     with contextlib.suppress(*unusable), open(path, "rb") as file, np.load(file) as entry:
@@ -136,11 +141,6 @@ def cached(name: str, key: str, make: Callable[[], np.ndarray]) -> np.ndarray:
     with contextlib.suppress(OSError), atomic_path(path, overwrite=True) as temporary:  # a full disk only costs time
         np.savez(temporary, key=key, values=values)
     return values
-
-
-# SECTION: Find the files of a dataset that may not be redistributed, in the folder where its user unpacked it.
-
-MAX_DEPTH = 4  # of a file below the folder given: an archive may add two folders of its own
 
 
 def find_layout(name: str, root: str | os.PathLike[str] | None, pattern: str, example: str) -> dict[str, Path]:

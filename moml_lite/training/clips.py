@@ -44,7 +44,7 @@ def long_stretches(data: Dataset, shortest: int, in_room: bool) -> list[np.ndarr
     if left_out:
         takes = listing(f"{count} of {take.name}" for take, count in left_out.items())
         note = f"Training leaves out {sum(left_out.values())} of the {total} frames of {data.name}: {takes}."
-        warnings.warn(printable(f"{note} They are not among {needed}."), stacklevel=3)
+        warnings.warn(printable(f"{note} They are not among {needed}."), stacklevel=4)
     return kept
 
 
@@ -98,7 +98,7 @@ class Clips:
             shares = zip(data.skeleton.names, lost.mean(axis=0), strict=True)
             joints = listing(f"{name} in {share:.1%}" for name, share in shares if share)
             note = f"Some joints are lost in the training frames of {data.name}: {joints}."
-            warnings.warn(printable(f"{note} There, the model learns from the other joints only."), stacklevel=2)
+            warnings.warn(printable(f"{note} There, the model learns from the other joints only."), stacklevel=3)
         self.poses, self.moves = torch.from_numpy(poses).to(device), torch.from_numpy(moves).to(device)
         self.mirror_start = len(poses) if recipe.mirror and data.skeleton.mirror else 0  # of the takes' mirror images
         if self.mirror_start:

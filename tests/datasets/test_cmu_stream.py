@@ -1,5 +1,4 @@
 import shutil
-import sys
 import threading
 from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
@@ -78,7 +77,7 @@ def test_the_cache_spares_the_reading_but_not_the_checksum(data_root, cache, tmp
         shutil.copyfile(data_root / "cmu-stream" / row["file"], tmp_path / row["file"])
     (first,) = ml.dataset("cmu-stream", root=tmp_path).takes("train")
 
-    monkeypatch.setattr(cmu_stream.amc, "read_amc", lambda *paths: pytest.fail("the take was read again"))
+    monkeypatch.setattr(cmu_stream.acclaim, "read_amc", lambda *paths: pytest.fail("the take was read again"))
     (second,) = ml.dataset("cmu-stream", root=tmp_path).takes("train")
     np.testing.assert_array_equal(second.motion.world, first.motion.world)
     (tmp_path / "09/09_01.amc").write_text("1\n")
@@ -93,7 +92,7 @@ def test_a_split_is_downloaded_from_a_server_and_equals_the_local_one(data, data
         rows = [
             row | {"url": f"http://127.0.0.1:{server.server_port}/{row['file']}"} for row in read_table("cmu-stream")
         ]
-        monkeypatch.setattr(sys.modules["moml_lite.datasets.cmu_stream"], "read_table", lambda _: rows)
+        monkeypatch.setattr(cmu_stream, "read_table", lambda _: rows)
         takes = ml.dataset("cmu-stream").takes("validation")
         server.shutdown()
     assert len(list((cache / "downloads").rglob("*.amc"))) == len(takes)

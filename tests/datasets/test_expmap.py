@@ -6,8 +6,7 @@ import numpy as np
 import pytest
 
 import moml_lite as ml
-from moml_lite.datasets import h36m
-from moml_lite.datasets.expmap import ExpmapRig, rodrigues
+from moml_lite.datasets.expmap import H36M_SUBJECTS, ExpmapRig, rodrigues
 from moml_lite.datasets.files import read_table
 from tests.datasets.layouts import write_h36m
 
@@ -97,7 +96,7 @@ def h36m_folder(tmp_path, cache):
 
 def test_h36m_is_split_and_scored_as_published(h36m_folder):
     data = ml.dataset("Human3.6M", root=h36m_folder.parents[1], actions=["walking", "eating"])
-    subjects = {split: {take.name.split("/")[0] for take in data.takes(split)} for split in h36m.SUBJECTS}
+    subjects = {split: {take.name.split("/")[0] for take in data.takes(split)} for split in H36M_SUBJECTS}
     assert subjects == {"train": {"S1", "S6", "S7", "S8", "S9"}, "validation": {"S11"}, "test": {"S5"}}
     expected = []
     for action in ("walking", "eating"):

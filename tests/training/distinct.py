@@ -1,3 +1,5 @@
+"""What the tests that go through every kind of model share."""
+
 from dataclasses import replace
 
 import torch
