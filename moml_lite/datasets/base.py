@@ -66,7 +66,7 @@ class Take:
         ]
 
 
-def stretches(poses: np.ndarray, kept: np.ndarray) -> list[np.ndarray]:
+def stretches(poses: np.ndarray, kept: ArrayLike) -> list[np.ndarray]:
     """Each run of the frames of `poses` that are `kept` (frames,)."""
     edges = np.flatnonzero(np.diff(kept, prepend=False, append=False))
     return [poses[start:stop] for start, stop in edges.reshape(-1, 2)]

@@ -24,28 +24,37 @@ from moml_lite.motion.rigs.calibration import centre_and_hips
 from moml_lite.terminal import printable
 from moml_lite.training.recipe import Recipe
 
+SHORT_SHARE = 0.2  # of the frames may lie in takes that are too short, before that is worth a warning
 BONE_SPREAD = 0.06  # of each bone's length, from one body to the next
 # The hips and shoulders give the heading, so they are shifted less; the pelvis is the path.
 SHIFTS = [{"pelvis": 0.0, "hip": 0.3, "shoulder": 0.5}.get(name.rpartition("_")[2], 1.0) for name in BODY.names]
 CHAINS = [[float(bone in (joint, *BODY.ancestors(joint))) for bone in range(len(BODY))] for joint in range(len(BODY))]
 
 
-def long_stretches(data: Dataset, shortest: int, in_room: bool) -> list[np.ndarray]:
-    """The tracked stretches of the training takes that have `shortest` frames. A warning counts what is left out."""
-    kept, left_out, total = [], {}, 0
-    for take in data.takes("train"):
+def long_stretches(data: Dataset, shortest: int, in_room: bool) -> tuple[list[np.ndarray], str]:
+    """The tracked stretches of the training takes that have `shortest` frames, and a note on the frames left out.
+
+    Most datasets have a few takes that are simply too short. Any other loss of frames is a warning instead.
+    """
+    kept: list[np.ndarray] = []
+    takes, left_out = data.takes("train"), {}
+    for take in takes:
         own = [stretch for stretch in take.tracked_stretches(in_room) if len(stretch) >= shortest]
-        kept, total = kept + own, total + len(take.motion)
+        kept += own
         if unused := len(take.motion) - sum(map(len, own)):
             left_out[take] = unused
     needed = f"{shortest} tracked frames in a row ({shortest / data.fps:g} s), which this model needs"
     if not kept:
         raise ValueError(f"{data.name} has no training take with {needed}. Use longer takes, or ones with fewer gaps.")
-    if left_out:
-        takes = listing(f"{count} of {take.name}" for take, count in left_out.items())
-        note = f"Training leaves out {sum(left_out.values())} of the {total} frames of {data.name}: {takes}."
-        warnings.warn(printable(f"{note} They are not among {needed}."), stacklevel=4)
-    return kept
+    if not left_out:
+        return kept, ""
+    unused, total = sum(left_out.values()), sum(len(take.motion) for take in takes)
+    where = listing(f"{count} of {take.name}" for take, count in left_out.items())
+    note = f"Training leaves out {unused} of the {total} frames of {data.name}: {where}. They are not among {needed}."
+    if unused <= SHORT_SHARE * total and all(len(take.motion) < shortest for take in left_out):
+        return kept, printable(note)
+    warnings.warn(printable(note), stacklevel=4)
+    return kept, ""
 
 
 def with_guesses(poses: np.ndarray, skeleton: Skeleton) -> np.ndarray:
@@ -89,10 +98,10 @@ class Clips:
     def __init__(
         self, data: Dataset, recipe: Recipe, frames: int, shortest: int, device: torch.device, in_room: bool = False
     ) -> None:
-        stretches = long_stretches(data, shortest, in_room)
+        stretches, self.note = long_stretches(data, shortest, in_room)
         poses = np.concatenate(stretches).astype(np.float32)
         lost = is_lost(poses)
-        moves = np.nan_to_num(poses).any(axis=0) | lost.all(axis=0)[:, None]  # the root must stay at the origin
+        moves = np.nan_to_num(poses).any(axis=0) | lost[..., None].all(axis=0)  # the root must stay at the origin
         if lost.any():
             poses = np.concatenate([with_guesses(each, data.skeleton) for each in stretches]).astype(np.float32) * moves
             shares = zip(data.skeleton.names, lost.mean(axis=0), strict=True)

@@ -7,6 +7,7 @@ the model that a wrapper wraps, SeS-GCN's teacher, the bare backbone's pretraini
 import copy
 import math
 import os
+import sys
 import warnings
 from collections.abc import Callable, Collection
 from contextlib import ExitStack, suppress
@@ -116,6 +117,8 @@ def train(
         plan = plan_of(network, recipe, data, seed) | ({"call": call} if call else {})
         if source is not None:
             plan["init"] = transfer(source, network)
+        if progress and clips.note:
+            print(clips.note, file=sys.stderr)  # where the progress bar is
         trainer = Trainer(recipe, clips, seed, progress, watch, cuda_graph, compile)
 
         fork = int(recipe.pretrain * recipe.steps)  # the step at which pretraining ends

@@ -42,6 +42,14 @@ def test_the_stretches_between_missing_frames_are_used_and_the_rest_is_counted()
 
 
 @pytest.mark.filterwarnings("error")
+def test_a_few_short_takes_are_counted_above_the_progress_bar_and_many_in_a_warning(train, capsys):
+    train("ltd", ml.Dataset.from_bodies([WALK, WALK[:25]]), progress=True)
+    assert "leaves out 25 of the 375 frames" in capsys.readouterr().err
+    with pytest.raises(UserWarning, match="leaves out 25 of the 75 frames"):
+        train("ltd", ml.Dataset.from_bodies([WALK[:50], WALK[:25]]))
+
+
+@pytest.mark.filterwarnings("error")
 def test_a_short_gap_is_interpolated_and_clean_takes_keep_the_plain_distance():
     made = Clips(without(np.s_[50:55, ANKLE]), Recipe(), 30, 30, CPU)
     assert len(made) == 350 - 29 and made.batch(mpjpe, False, torch.Generator())[1] is mpjpe
