@@ -13,12 +13,13 @@ import numpy as np
 import torch
 
 from moml_lite.benchmarking.study import with_takes
-from moml_lite.benchmarking.table import Table
+from moml_lite.benchmarking.table import IN_ROOM, NOT_CENTRED, Table
 from moml_lite.datasets import Dataset
 from moml_lite.models import Forecaster, Kalman, OneEuro, Spec, ZeroVelocity
-from moml_lite.streaming import Faults, Scores, evaluate, score, score_tracked
+from moml_lite.streaming import Faults, OnlinePredictor, Scores, evaluate, score, score_tracked
 from moml_lite.streaming.evaluation import Jitter
 from moml_lite.streaming.saved_state import fingerprint
+from moml_lite.streaming.scores import HORIZONS
 from moml_lite.training import load
 
 Model = str | os.PathLike[str] | Forecaster
@@ -66,6 +67,8 @@ def benchmark(
         check_same_targets(scores)
     elif latency:
         raise ValueError("tracker= scores fixed instants after the newest pose, so it is not combined with latency=.")
+    elif short := [name for name, model in named.items() if OnlinePredictor(model).reach < HORIZONS[0]]:
+        raise ValueError(f"tracker= scores from {HORIZONS[0]} s ahead, and {short[0]!r} does not predict that far.")
     else:
         scores = {name: score_tracked(model, data, split, tracker) for name, model in named.items()}
     controls = {name: control for name in named if control is not None and name != control}
@@ -170,12 +173,17 @@ def tabulate(
         true_mm=data.true_mm(1) if nominal else 1.0,
     )
     if tracker is None:
-        return table
-    horizons_ms, notes = (
-        next(iter(scores.values())).horizons_ms.tolist(),
-        f"Tracked at 30 Hz, with {tracker}. {data.notes}",
-    )
-    return replace(table, measure="Error in the room", horizons_ms=horizons_ms, notes=notes.strip())
+        return table if is_centred(data, split) else replace(table, measure=NOT_CENTRED)
+    horizons_ms = next(iter(scores.values())).horizons_ms.tolist()
+    reached = [ms for ms in horizons_ms if any(each.by_group(ms) for each in scores.values())]
+    notes = f"Tracked at 30 Hz, with {tracker}. {data.notes}".strip()
+    return replace(table, measure=IN_ROOM, faults=str(tracker), horizons_ms=reached, notes=notes)
+
+
+def is_centred(data: Dataset, split: str) -> bool:
+    """Whether the root stays in one place, so that errors are around the pelvis. In CHICO it does not."""
+    roots = (take.motion.positions[:, data.skeleton.root] for take in data.takes(split))
+    return not any((np.abs(np.diff(root, axis=0)) > 1).any() for root in roots)
 
 
 def note_on_windows(models: Mapping[str, Forecaster]) -> str:

@@ -9,7 +9,11 @@ QUOTED_FOR = {"cmu-papers": "ALIEN Table 3", "chico": "ALIEN Table 1"}
 
 
 def published(source: str) -> dict[str, dict[str, float]]:
-    """{method: {column: mm at 400 ms}} from one table, such as "MoML Table 4". ALIEN's are in its supplement."""
+    """{method: {column: mm at 400 ms}} from one table, such as "MoML Table 4". ALIEN's are in its supplement.
+
+    >>> published("ALIEN Table 3")["LTD"]["walking"]
+    20.35
+    """
     with (RESULTS / "published.csv").open(encoding="utf-8", newline="") as file:
         rows = list(csv.DictReader(file))
     figures: dict[str, dict[str, float]] = {}
@@ -23,7 +27,11 @@ def published(source: str) -> dict[str, dict[str, float]]:
 
 
 def published_means(table: Table) -> dict[str, float]:
-    """Each published method's mean over the actions that `table` scores; empty unless the protocol is the paper's."""
+    """Each published method's mean over the actions that `table` scores; empty unless the protocol is the paper's.
+
+    >>> round(published_means(Table.shipped("cmu-papers"))["LTD"], 1)
+    47.6
+    """
     if table.data not in QUOTED_FOR or table.split != "test" or table.horizons_ms[-1] != 400:
         return {}
     actions = {group for label in table for group in table[label].groups}

@@ -41,6 +41,11 @@ class Sweep:
     retrain        train even those models whose shipped checkpoint would serve
     finished_only  train nothing, and leave out the rows whose training has not finished
     cuda_graph     as for `ml.train`
+
+    >>> data = ml.dataset("synthetic", takes=(2, 1, 2), seconds=4)
+    >>> study = Study("mine", "Does it learn?", (Row("zero-velocity"), Row("linear", Job("linear"), "zero-velocity")))
+    >>> list(Sweep("runs", data, settings={"steps": 2}, progress=False).run(study))
+    ['zero-velocity', 'linear']
     """
 
     runs: str | os.PathLike[str] = "runs"
@@ -99,6 +104,7 @@ class Sweep:
         table = tabulate(scores, models, data, study.split, study.latency, study.tracker)
         return replace(
             table,
+            study=study.name,
             horizons_ms=[ms - study.shift * 1000 / data.fps for ms in table.horizons_ms],
             controls={label: control for label, control in controls.items() if control in scores},
         )

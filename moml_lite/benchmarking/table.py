@@ -2,10 +2,9 @@
 
 import csv
 import json
-import math
 import os
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from html import escape
 from pathlib import Path
@@ -14,54 +13,19 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from moml_lite.atomic import atomic_path
+from moml_lite.benchmarking.latex import latex_table
 from moml_lite.resources import DATA
 from moml_lite.streaming import Scores
-from moml_lite.terminal import printable
-
-# SECTION: A table's rows for a spreadsheet or a paper. In both, a name stays text, whatever signs it holds.
-
-Record = dict[str, str | float]
-_TEX_WORDS = {"\\": "backslash", "~": "asciitilde", "^": "asciicircum", "<": "less", ">": "greater", "|": "bar"}
-_TEX = str.maketrans(
-    {sign: rf"\text{word}{{}}" for sign, word in _TEX_WORDS.items()}
-    | {sign: f"\\{sign}" for sign in "&%$#_{}"}
-    | {sign: f"{{{sign}}}" for sign in "[*"}  # at the start of a row, the \\ before it would read these
-)
-
-
-def write_csv(records: Sequence[Record], path: Path) -> None:
-    """Each number has a cell of its own, which is empty for NaN."""
-
-    def cell(value: str | float) -> str:
-        return as_text(value) if isinstance(value, str) else "" if math.isnan(value) else f"{value:z.3f}"
-
-    with path.open("w", encoding="utf-8-sig", newline="") as file:  # Excel needs the mark to read UTF-8
-        csv.writer(file).writerows([list(records[0]), *(map(cell, record.values()) for record in records)])
-
-
-def as_text(name: str) -> str:
-    """An apostrophe goes before what a spreadsheet would run: at the start, or after a semicolon, where some split."""
-    return re.sub(r'(^|;)(?=[\s"]*[=+@-])', r"\1'", printable(name))
-
-
-def latex_table(cells: Sequence[Sequence[str]], caption: str) -> str:
-    """A header and its rows, for the package booktabs."""
-
-    def escaped(text: str) -> str:
-        return re.sub(r"-(?=-)", "-{}", printable(text).translate(_TEX))  # two hyphens would become a dash
-
-    header, *rows = (" & ".join(map(escaped, row)) + r" \\" for row in cells)
-    lines = [r"\begin{table}", r"\centering", rf"\caption{{{escaped(caption)}}}"]
-    lines += [rf"\begin{{tabular}}{{l{'r' * (len(cells[0]) - 1)}}}", r"\toprule", header, r"\midrule", *rows]
-    return "\n".join([*lines, r"\bottomrule", r"\end{tabular}", r"\end{table}", ""])
-
+from moml_lite.terminal import printable, spreadsheet_text
 
 if TYPE_CHECKING:
     import pandas
 
-FORMAT, VERSION = "results", 2
+FORMAT, VERSION = "results", 3
 RESULTS = DATA / "results"
 HOLD = "holding still"
+MPJPE, IN_ROOM, NOT_CENTRED = "MPJPE", "Error in the room", "MPJPE of poses that are not centred"  # what errors can be
+Record = dict[str, str | float]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -69,6 +33,12 @@ class Table:
     """`table["ltd"].mpjpe(400)`, `.by_group(400)` and `.gain(table["zero-velocity"], 400)` give the numbers.
 
     Iterating gives the rows' labels. A model's further seeds are rows of their own, such as "ltd (seed 1)".
+
+    >>> table = Table.shipped("test")
+    >>> round(table["zero-velocity"].mpjpe(400), 1)
+    117.6
+    >>> per_cent, low, high = table.gain("room-memory")
+    >>> table.save("results.csv")
     """
 
     data: str
@@ -82,7 +52,9 @@ class Table:
     hardware: str = ""
     true_ms: float = 1.0  # real ms and mm for each of the protocol's
     true_mm: float = 1.0
-    measure: str = "MPJPE"  # what the errors are
+    measure: str = MPJPE  # around the pelvis, unless it says otherwise
+    faults: str = ""  # those of the tracker that the takes went through, if they went through one
+    study: str = ""
 
     def __getitem__(self, label: str) -> Scores:
         if label not in self.scores:
@@ -102,10 +74,26 @@ class Table:
         return mean_scores(self.seeds(label))
 
     def gain(self, label: str, ms: float | None = None) -> tuple[float, float, float]:
-        """Per cent less error than the row's control, and its 95% interval; by default at the last horizon."""
+        """Per cent less error than the row's control, and its 95% interval; by default at `gain_ms`.
+
+        All three are NaN if the row or its control does not predict that far.
+        """
         if label not in self.controls:
             raise ValueError(f"{label!r} has no control in this table. Name one: table[row].gain(table[control], ms).")
-        return self[label].gain(self[self.controls[label]], ms or self.horizons_ms[-1])
+        ours, control, ms = self[label], self[self.controls[label]], ms or self.gain_ms
+        return ours.gain(control, ms) if ours.by_group(ms) and control.by_group(ms) else (np.nan, np.nan, np.nan)
+
+    @property
+    def gain_ms(self) -> float:
+        """The horizon at which gains are shown: the last that the compared rows all reach."""
+        return self.last_reached([*self.controls, *self.controls.values()])
+
+    def last_reached(self, labels: Iterable[str]) -> float:
+        """The last horizon at which all these rows have an error."""
+        rows = [self[label] for label in labels]
+        return max(
+            (ms for ms in self.horizons_ms if all(row.by_group(ms) for row in rows)), default=self.horizons_ms[-1]
+        )
 
     def steps(self, label: str) -> list[int]:
         """The training steps behind the weights that were scored, stage by stage: a base's, then its wrapper's.
@@ -119,38 +107,40 @@ class Table:
         return stages or [0]
 
     def ranked(self) -> Self:
-        """A copy with the lowest error at the last horizon first."""
-        order = sorted(self, key=lambda label: self[label].mpjpe(self.horizons_ms[-1]))
+        """A copy with the lowest error first, at the last horizon that all rows reach."""
+        ms = self.last_reached(self)
+        order = sorted(self, key=lambda label: self[label].mpjpe(ms))
         return replace(self, scores={label: self[label] for label in order})
 
     def cells(self, by_group: bool = False) -> list[list[str]]:
         """A header and one row for each model: its error at each horizon, or at the last for each subject or action."""
-        last = self.horizons_ms[-1]
-        if by_group:
-            groups = list(dict.fromkeys(group for each in self.scores.values() for group in each.groups))
-            header = ["model", *groups, "mean"]
-            errors = {label: self[label].by_group(last) for label in self}
-            values = {label: [*map(errors[label].get, groups), self[label].mpjpe(last)] for label in self}
-        else:
-            header = ["model", *(f"{ms:.0f} ms" for ms in self.horizons_ms)]
-            values = {label: [self[label].mpjpe(ms) for ms in self.horizons_ms] for label in self}
-        if room := self.in_room():
-            header.append(f"in the room, {last:.0f} ms")
-            values = {label: [*values[label], room[label]] for label in self}
-        rows = [[label, *map(number_cell, values[label])] for label in self]
+        titles, errors = self.errors(by_group)
+        header = ["model", *titles]
+        rows = [[label, *map(number_cell, row)] for label, row in errors.items()]
         if self.controls and not by_group:
-            header += [f"gain at {last:.0f} ms", "against"]
-            for label, row in zip(self, rows, strict=True):
+            header += [f"gain at {self.gain_ms:.0f} ms", "against"]
+            for label, row in zip(errors, rows, strict=True):
                 row += [self.gain_cell(label), self.controls[label]] if label in self.controls else ["", ""]
-        if hold := self.hold_row():
-            held = (
-                [*map(hold.by_group(last).get, groups), hold.mpjpe(last)]
-                if by_group
-                else [*map(hold.mpjpe, self.horizons_ms)]
-            )
-            cells = [""] * len(held) + [number_cell(held[-1])] if room else [*map(number_cell, held)]
-            rows.append([HOLD, *cells, *[""] * (len(header) - len(cells) - 1)])
         return [header, *rows]
+
+    def errors(self, by_group: bool = False) -> tuple[list[str], dict[str, list[float]]]:
+        """The titles of the columns of errors, and the mm of each row and of holding still. NaN was not scored."""
+        last = self.horizons_ms[-1]
+        groups = list(dict.fromkeys(group for each in self.scores.values() for group in each.groups))
+
+        def values(scores: Scores) -> list[float]:
+            if by_group:
+                means = scores.by_group(last)
+                return [*(means.get(group, np.nan) for group in groups), scores.mpjpe(last)]
+            return [scores.mpjpe(ms) for ms in self.horizons_ms]
+
+        titles = [*groups, "mean"] if by_group else [f"{ms:.0f} ms" for ms in self.horizons_ms]
+        rows, hold = {label: values(self[label]) for label in self}, self.hold_row()
+        if room := self.in_room():  # the other columns are around the pelvis, where holding still is not scored
+            rows = {label: [*row, room[label]] for label, row in rows.items()}
+            rows |= {HOLD: [*[np.nan] * len(titles), hold.mpjpe(last)]} if hold else {}
+            return [*titles, f"in the room, {last:.0f} ms"], rows
+        return titles, rows | ({HOLD: values(hold)} if hold else {})
 
     def in_room(self) -> dict[str, float]:
         """Each row's error in the room at the last horizon, if all have one beside their error around the pelvis."""
@@ -160,18 +150,19 @@ class Table:
 
     def hold_row(self) -> Scores | None:
         """The error in the room of holding still, unless zero-velocity has a row, or the rows' targets differ."""
-        held = [self[label].beside.get("hold") for label in self]
-        if not held or held[0] is None or "zero-velocity" in self.scores:
+        held = [each.beside["hold"] for each in self.scores.values() if "hold" in each.beside]
+        if not held or len(held) < len(self.scores) or "zero-velocity" in self.scores or HOLD in self.scores:
             return None
-        known = [each for each in held if each is not None]
-        furthest = max(known, key=lambda each: each.counts.sum())  # a model of shorter reach has no later horizons
-        same = all(((each.counts == furthest.counts).all(axis=0) | ~each.counts.any(axis=0)).all() for each in known)
-        return furthest if same and len(known) == len(held) else None
+        furthest = max(held, key=lambda each: each.counts.sum())  # a model of shorter reach has no later horizons
+        same = all(((each.counts == furthest.counts).all(axis=0) | ~each.counts.any(axis=0)).all() for each in held)
+        return furthest if same else None
 
     def gain_cell(self, label: str) -> str:
+        """The row's gain as text, such as "+4.2% (+3.1 to +5.0)"."""
         return gain_text(self.gain(label))
 
     def caption(self) -> str:
+        """Which error the table holds, on which takes, and what else a reader must know."""
         return f"{self.measure} in mm on {self.data}, {self.split} split, latency {self.latency}. {self.notes}".strip()
 
     def text(self, by_group: bool = False) -> str:
@@ -194,16 +185,18 @@ class Table:
         return f"<table>{caption}<tr><th>{'</th><th>'.join(header)}</th></tr>{body}</table>"
 
     def records(self) -> list[Record]:
-        """For each model its errors, its gain and what it was scored on, by column. NaN is what it does not have."""
-        last, kinds = self.horizons_ms[-1], {"room": "in the room", "hold": "holding still, in the room"}
-        shared = {name: text for name, text in kinds.items() if all(name in self[label].beside for label in self)}
-        gains, records = [f"gain at {last:.0f} ms (%)", "gain low (%)", "gain high (%)"], []
-        for label, scores in self.scores.items():
-            record: Record = {"model": label, **{f"mm at {ms:.0f} ms": scores.mpjpe(ms) for ms in self.horizons_ms}}
-            record |= {f"{text}, mm at {last:.0f} ms": scores.beside[name].mpjpe(last) for name, text in shared.items()}
+        """Each row's errors and gain, and how it was scored, by column. NaN is what it does not have."""
+        titles, errors = self.errors()
+        titles = [re.sub(r"[\d.]+ ms$", r"mm at \g<0>", title) for title in titles]
+        gains = [f"gain at {self.gain_ms:.0f} ms (%)", "gain low (%)", "gain high (%)"]
+        error = "MPJPE around the pelvis" if self.measure == MPJPE else self.measure
+        scored: Record = {"error": error, "faults": self.faults or "no tracker", "data": self.data, "split": self.split}
+        scored |= {"latency": self.latency, "study": self.study, "notes": self.notes}
+        records = []
+        for label, values in errors.items():
+            record: Record = {"model": label, **dict(zip(titles, values, strict=True))}
             record |= zip(gains, self.gain(label) if label in self.controls else [np.nan] * 3, strict=True)
-            record |= {"against": self.controls.get(label, ""), "data": self.data}
-            records.append(record | {"split": self.split, "latency": self.latency})
+            records.append(record | {"against": self.controls.get(label, "")} | scored)
         return records
 
     def to_pandas(self) -> "pandas.DataFrame":
@@ -214,7 +207,10 @@ class Table:
 
     def latex(self, by_group: bool = False) -> str:
         """`cells` as a table for a paper, which needs the package booktabs."""
-        return latex_table(self.cells(by_group), self.caption())
+        cells = self.cells(by_group)
+        if by_group:
+            return latex_table(cells, f"At {self.horizons_ms[-1]:.0f} ms. {self.caption()}", {})
+        return latex_table([row[:-1] for row in cells] if self.controls else cells, self.caption(), self.controls)
 
     def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
         """Write a .json, from which `read` works out any mean or interval again; or a .csv or a .tex."""
@@ -228,7 +224,7 @@ class Table:
         names = sorted(path.stem for path in RESULTS.glob("*.json"))
         if name not in names:
             raise ValueError(f"There are no shipped results {name!r}. Choose from: {', '.join(names)}.")
-        return cls.read(RESULTS / f"{name}.json")
+        return replace(cls.read(RESULTS / f"{name}.json"), study=name)
 
     @classmethod
     def read(cls, path: str | os.PathLike[str]) -> Self:
@@ -237,9 +233,10 @@ class Table:
             raise ValueError(f"{path} is a CSV, which holds only means. Save the table as .json to read it back.")
         try:
             facts = json.loads(Path(path).expanduser().read_bytes())
-            if facts.pop("format") != FORMAT or facts.pop("version") > VERSION:
+            if facts.pop("format") != FORMAT or (version := facts.pop("version")) > VERSION:
                 raise ValueError("it is of another format, or of a later version")
-            table = cls(**facts | {"scores": {name: from_plain(each) for name, each in facts["scores"].items()}})
+            facts = facts if version >= 3 else as_version_3(facts)
+            table = cls(**facts | {"scores": {name: from_json(each) for name, each in facts["scores"].items()}})
             if not {*table.controls, *table.controls.values()} <= table.scores.keys():
                 raise ValueError("it names a control that it does not hold")
         except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
@@ -247,8 +244,26 @@ class Table:
         return table
 
 
+def as_version_3(facts: dict[str, Any]) -> dict[str, Any]:
+    """Earlier versions named a tracker's faults only in the notes, and did not say that CHICO is not centred."""
+    if tracked := re.match(r"Tracked at 30 Hz, with (.*?)\.(?: |$)", facts.get("notes", "")):
+        return facts | {"faults": tracked[1]}
+    return facts | {"measure": NOT_CENTRED} if facts["data"] == "chico" else facts
+
+
+def write_csv(table: Table, path: Path) -> None:
+    """Each number has a cell of its own, which is empty for NaN."""
+
+    def cell(value: str | float) -> str:
+        return spreadsheet_text(value) if isinstance(value, str) else "" if np.isnan(value) else f"{value:z.3f}"
+
+    records = table.records()
+    with path.open("w", encoding="utf-8-sig", newline="") as file:  # Excel needs the mark to read UTF-8
+        csv.writer(file).writerows([list(records[0]), *(map(cell, record.values()) for record in records)])
+
+
 def write_json(table: Table, path: Path) -> None:
-    facts = vars(table) | {"scores": {name: plain(each) for name, each in table.scores.items()}}
+    facts = vars(table) | {"scores": {name: to_json(each) for name, each in table.scores.items()}}
     path.write_text(json.dumps({"format": FORMAT, "version": VERSION, **facts}) + "\n", encoding="utf-8")
 
 
@@ -256,7 +271,7 @@ def writer_for(path: str | os.PathLike[str]) -> Callable[[Table, Path], object]:
     """How a table is written to a file of this name. Ask before long work, so that a wrong name is refused early."""
     writers: dict[str, Callable[[Table, Path], object]] = {
         ".json": write_json,
-        ".csv": lambda table, path: write_csv(table.records(), path),
+        ".csv": write_csv,
         ".tex": lambda table, path: path.write_text(table.latex(), encoding="utf-8"),
     }
     if (suffix := Path(path).suffix.lower()) not in writers:
@@ -264,13 +279,15 @@ def writer_for(path: str | os.PathLike[str]) -> Callable[[Table, Path], object]:
     return writers[suffix]
 
 
-def number_cell(mm: float | None) -> str:
+def number_cell(mm: float) -> str:
     """Blank for what was not scored, such as a horizon beyond a model's reach."""
-    return "" if mm is None or np.isnan(mm) else f"{mm:.1f}"
+    return "" if np.isnan(mm) else f"{mm:.1f}"
 
 
 def gain_text(gain: tuple[float, float, float]) -> str:
-    """Such as "+4.2% (+3.1 to +5.0)", or "+4.2%" where there is no interval."""
+    """Such as "+4.2% (+3.1 to +5.0)", or "+4.2%" where there is no interval. Blank where there is no gain."""
+    if np.isnan(gain[0]):
+        return ""
     return ("{:+z.1f}%" if np.isnan(gain[1]) else "{:+z.1f}% ({:+z.1f} to {:+z.1f})").format(*gain)
 
 
@@ -286,7 +303,7 @@ def mean_scores(several: Sequence[Scores]) -> Scores:
     )
 
 
-def plain(scores: Scores) -> dict[str, Any]:
+def to_json(scores: Scores) -> dict[str, Any]:
     """The measures beside a row's own share its takes and horizons, so only their numbers are written."""
     beside = {
         name: {"sums": each.sums.round(1).tolist(), "counts": each.counts.tolist()}
@@ -296,11 +313,12 @@ def plain(scores: Scores) -> dict[str, Any]:
     return vars(scores) | arrays | {"beside": beside}
 
 
-def from_plain(facts: dict[str, Any]) -> Scores:
+def from_json(facts: dict[str, Any]) -> Scores:
+    """The inverse of `to_json`."""
     arrays: dict[str, Any] = {key: np.array(facts[key]) for key in ("horizons_ms", "sums", "counts")}
     own: dict[str, Any] = facts | arrays | {"beside": {}}  # version 1 has nothing beside the errors
     scores = Scores(**own)
-    scores.beside.update({name: from_plain(own | each) for name, each in facts.get("beside", {}).items()})
+    scores.beside.update({name: from_json(own | each) for name, each in facts.get("beside", {}).items()})
     if not scores.sums.shape == scores.counts.shape == (len(scores.groups), len(scores.horizons_ms)):
         raise ValueError("a row does not have one error for each take and horizon")
     return scores

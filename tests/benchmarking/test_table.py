@@ -1,6 +1,7 @@
 import csv
 import json
 from dataclasses import replace
+from itertools import permutations
 from pathlib import Path
 
 import numpy as np
@@ -10,11 +11,16 @@ import moml_lite as ml
 from moml_lite.benchmarking import Table
 from moml_lite.benchmarking.compare import score_by_time
 from moml_lite.benchmarking.published import published, published_means
-from moml_lite.benchmarking.table import mean_scores
+from moml_lite.benchmarking.table import gain_text, mean_scores
 from moml_lite.models import Spec, ZeroVelocity
-from moml_lite.streaming import Scores, score
+from moml_lite.streaming import Faults, Scores, score
 
 FIXTURE = Path(__file__).with_name("format-1.json")
+
+
+class Holds(ml.Forecaster):
+    def predict(self, state, past, times):
+        return past[:, -1:].expand(-1, times.shape[1], -1, -1)
 
 
 def scores(*errors, counts=(1, 3, 2)):
@@ -39,7 +45,7 @@ def test_no_interval_is_shown_where_each_group_has_one_take():
 @pytest.mark.parametrize(
     "damage",
     [
-        lambda facts: facts | {"version": 3},
+        lambda facts: facts | {"version": 4},
         lambda facts: facts | {"format": "checkpoint"},
         lambda facts: facts | {"controls": {"adapted": "absent"}},
         lambda facts: facts | {"scores": {name: each | {"sums": [[1]]} for name, each in facts["scores"].items()}},
@@ -174,10 +180,53 @@ def test_a_dataframe_has_the_numbers_and_the_names_as_they_are(needs):
     assert frame.loc["=1+1", "gain low (%)"] == pytest.approx(10) and np.isnan(frame.loc["007", "gain low (%)"])
 
 
-def test_no_name_is_markup_in_latex(tmp_path):
-    rows = {r"[a]_b & \input{c} 5% --~": scores(10, 20, 30), "*#$^<|>": scores(9, 18, 27)}
-    Table("my_data", "test", "0", [400], rows).save(tmp_path / "t.tex")
-    lines = (tmp_path / "t.tex").read_text(encoding="utf-8").splitlines()
-    assert r"{[}a]\_b \& \textbackslash{}input\{c\} 5\% -{}-\textasciitilde{} & 23.8 \\" in lines
-    assert r"{*}\#\$\textasciicircum{}\textless{}\textbar{}\textgreater{} & 21.4 \\" in lines
-    assert r"on my\_data, test split" in lines[2]
+def test_a_csv_says_which_error_it_holds_and_under_which_faults(tmp_path):
+    def first_row(table):
+        table.save(tmp_path / "t.csv", overwrite=True)
+        row = next(csv.DictReader((tmp_path / "t.csv").read_text(encoding="utf-8-sig").splitlines()))
+        return row["error"], row["faults"], row["study"]
+
+    assert first_row(Table.shipped("room")) == ("Error in the room", "no added faults", "room")
+    assert first_row(Table.shipped("room-noise-30")) == ("Error in the room", "30 mm of noise", "room-noise-30")
+    assert first_row(Table.shipped("room-start")) == ("MPJPE around the pelvis", "no tracker", "room-start")
+    body, faults = ml.generate(3, activities="walk"), Faults(noise_mm=2.5, dropout=0.05)
+    tracked = ml.benchmark("zero-velocity", ml.Dataset.from_bodies(test=[body]), tracker=faults)
+    assert first_row(tracked) == ("Error in the room", "2.5 mm of noise, 5% of joints lost", "")
+    assert first_row(ml.benchmark("zero-velocity", ml.Dataset.from_bodies(test=[body])))[0] == "MPJPE around the pelvis"
+    travelling = ml.Dataset.from_bodies(test=[ml.Body(body.world, body.fps, body.skeleton)])
+    assert "not centred" in first_row(ml.benchmark("zero-velocity", travelling))[0]
+
+    tracked.save(path := tmp_path / "t.json")
+    earlier = {key: value for key, value in json.loads(path.read_text()).items() if key not in ("faults", "study")}
+    path.write_text(json.dumps(earlier | {"version": 2}))
+    assert first_row(Table.read(path)) == first_row(tracked)
+
+
+@pytest.fixture(scope="module")
+def reaches():
+    """Through a tracker: rows that reach 1 s, 0.4 s and 0.2 s."""
+    models = {"kalman": "kalman", "ltd": "ltd", "5 frames": Holds(Spec(future_frames=5))}
+    data = ml.Dataset.from_bodies(test=[ml.generate(3, seed=seed) for seed in range(2)])
+    return ml.benchmark(models, data, tracker=Faults())
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("labels", [*permutations(["kalman", "ltd", "5 frames"], 2)], ids=" against ".join)
+def test_a_shorter_reach_prints_no_nan_and_holding_still_keeps_its_row(labels, reaches, tmp_path):
+    row, control = labels
+    table = replace(reaches, scores={label: reaches[label] for label in labels}, controls={row: control})
+    table.save(tmp_path / "t.csv")
+    for text in (repr(table), table.text(True), table._repr_html_(), table.latex(), (tmp_path / "t.csv").read_text()):
+        assert "nan" not in text and "holding still" in text
+    assert table.records()[-1]["mm at 200 ms"] == reaches["kalman"].beside["hold"].mpjpe(200)
+    ms = 200 if "5 frames" in labels else 400
+    assert table.cells()[0][-2] == f"gain at {ms} ms" and table.gain(row) == table[row].gain(table[control], ms)
+    assert list(table.ranked()) == sorted(labels, key=lambda label: table[label].mpjpe(ms))
+    assert gain_text(table.gain(row, 1000)) == ""
+
+
+def test_a_horizon_that_no_model_reaches_has_no_column():
+    data = ml.Dataset.from_bodies(test=[ml.generate(3)])
+    assert ml.benchmark("ltd", data, tracker=Faults()).cells()[0] == ["model", "200 ms", "400 ms"]
+    with pytest.raises(ValueError, match="from 0.2 s ahead, and 'Holds'"):
+        ml.benchmark(Holds(Spec(future_frames=3)), data, tracker=Faults())
