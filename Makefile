@@ -5,10 +5,11 @@ BIN := $(VENV)/bin
 INSTALLED := $(VENV)/.installed
 WITH_EXTRAS := $(VENV)/.installed-extras
 
-.PHONY: lab setup run site test lint browser notebooks checkpoints results picture check-wheel lowest pins speed
+.PHONY: lab setup run site test lint browser notebooks checkpoints results picture check-wheel check-pins lowest pins speed
 
-lab: $(INSTALLED)
-	$(BIN)/python -m scripts.lab --venv "$(VENV)" $(LAB_ARGS)
+# It installs only what the lessons need.
+lab:
+	"$(PYTHON)" -m scripts.lab --venv "$(VENV)" $(LAB_ARGS)
 
 setup: $(INSTALLED)
 
@@ -55,6 +56,13 @@ picture: browser
 check-wheel: $(INSTALLED)
 	$(BIN)/python -m build --outdir build/dist
 	scripts/check_install.sh "$(PYTHON)" "$$(ls -t build/dist/*.whl | head -n 1)" $(if $(wildcard .git),"git+file://$(CURDIR)")
+
+build/uv/bin/uv:
+	"$(PYTHON)" -m venv build/uv
+	build/uv/bin/pip install --quiet uv==0.14.0
+
+check-pins: build/uv/bin/uv
+	"$(PYTHON)" -m scripts.check_pins $<
 
 lowest:
 	rm -rf build/lowest

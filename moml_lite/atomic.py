@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import tempfile
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -24,7 +23,7 @@ class CannotWrite(OSError, ValueError):
 
 
 def check_writable(path: PathLike, *, overwrite: bool) -> Path:
-    """Refuse now, before long work, a file that `atomic_path` would refuse after it. Nothing is created."""
+    """Refuse now, before long work, a file that `atomic_path` would refuse after it. Nothing is left behind."""
     path = Path(path).expanduser()
     check_folder(path.parent)
     with _explained(path):
@@ -36,20 +35,29 @@ def check_writable(path: PathLike, *, overwrite: bool) -> Path:
 
 
 def check_folder(folder: PathLike) -> Path:
-    """Refuse a folder that cannot be made, or in which no file can be. Nothing is created."""
+    """Refuse a folder that cannot be made, or in which no file can be. Nothing is left behind."""
     folder = Path(folder).expanduser()
     with _explained(folder):
         nearest = next(place for place in (folder, *folder.parents) if place.exists() or place.is_symlink())
         if not nearest.is_dir():
             cause = f"{'it' if nearest == folder else nearest} is a file, not a folder"
             raise CannotWrite(f"{folder} cannot be written: {cause}. Choose another place.")
-        tempfile.TemporaryFile(dir=nearest).close()
+        # Not `tempfile`, which on Windows tries new names without end if the folder is read-only (CPython issue 66305).
+        probe = nearest / f".probe-{uuid.uuid4().hex}"
+        probe.touch(exist_ok=False)
+        probe.unlink()
     return folder
 
 
 @contextmanager
 def atomic_path(path: PathLike, *, overwrite: bool) -> Iterator[Path]:
-    """Yield a temporary path of the same name, which takes the place of `path` if the block succeeds."""
+    """Yield a temporary path of the same name, which takes the place of `path` if the block succeeds.
+
+    >>> with atomic_path("notes.txt", overwrite=False) as temporary:
+    ...     _ = temporary.write_text("whole")
+    >>> Path("notes.txt").read_text()
+    'whole'
+    """
     path = check_writable(path, overwrite=overwrite)
     with _explained(path):
         path.parent.mkdir(parents=True, exist_ok=True)

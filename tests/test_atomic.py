@@ -52,6 +52,19 @@ def test_the_checks_name_the_path_and_create_nothing(tmp_path):
     assert os.listdir(tmp_path) == ["file"]
 
 
+def test_a_folder_that_cannot_be_written_is_tried_once(tmp_path, monkeypatch):
+    tried = []
+
+    def denied(path, *_, **__):
+        tried.append(path)
+        raise PermissionError(13, "Permission denied")
+
+    with monkeypatch.context() as patched, pytest.raises(ValueError, match=r"cannot be written \(Permission denied"):
+        patched.setattr(os, "open", denied)
+        check_folder(tmp_path)
+    assert len(tried) == 1
+
+
 def test_the_next_write_clears_up_after_a_killed_writer_and_spares_a_live_one(tmp_path):
     script = (
         "import sys; from moml_lite.atomic import atomic_path\n"

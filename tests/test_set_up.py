@@ -6,6 +6,7 @@ import subprocess
 import sys
 import venv
 import zipfile
+from types import SimpleNamespace
 
 import pytest
 
@@ -96,17 +97,72 @@ def test_the_lab_is_set_up_once_and_again_when_the_dependencies_change(tmp_path,
 def test_a_python_with_no_packages_starts_the_lab_with_its_options(blank, tmp_path):
     (tmp_path / ".installed").touch()
     (tmp_path / "bin").mkdir()
-    (tmp_path / "bin/python").write_text('#!/bin/sh\necho "$@"; exit 3')
+    (tmp_path / "bin/python").write_text('#!/bin/sh\necho "$@"; echo "$PATH"; exit 3')
     (tmp_path / "bin/python").chmod(0o755)
     command = [install.python_in(blank), "-m", "scripts.lab", "--venv", tmp_path, "--port", "9"]
     ran = subprocess.run(command, cwd=install.ROOT, capture_output=True, text=True)
-    assert ran.stdout.split() == [
-        "-m",
-        "jupyterlab",
-        "notebooks/00_tour.ipynb",
-        "--allow-root",
-        *lab.OFFLINE,
-        "--port",
-        "9",
-    ]
-    assert ran.returncode == 3
+    activate, _, _, started, path = ran.stdout.splitlines()
+    assert activate.endswith(f"source {tmp_path}/bin/activate") and path.startswith(f"{tmp_path}/bin:")
+    assert started.split() == ["-m", "jupyterlab", lab.FIRST_LESSON, "--allow-root", *lab.OFFLINE, "--port", "9"]
+    assert ran.returncode == 3 and (install.ROOT / lab.FIRST_LESSON.partition("/tree/")[2]).is_file()
+
+
+def test_make_lab_installs_no_extra():
+    planned = subprocess.run(
+        ["make", "--dry-run", "--always-make", "lab"], cwd=install.ROOT, capture_output=True, text=True
+    )
+    assert "scripts.lab" in planned.stdout and "install.py" not in planned.stdout
+
+
+def test_what_a_failed_set_up_left_is_made_again_for_another_python_and_only_then(set_up, tmp_path, monkeypatch):
+    folder = tmp_path / "new"
+    with pytest.raises(SystemExit, match="pip could not install"):
+        install.install(folder, "absent")
+    (folder / "kept").touch()
+    install.prepare(folder)
+    assert (folder / "kept").exists()
+    monkeypatch.setattr(sys, "version", "another Python")
+    install.install(folder, "project")
+    assert not (folder / "kept").exists()
+    (folder / "kept").touch()
+    install.prepare(folder)
+    assert (folder / "kept").exists()
+
+
+def test_a_users_own_environment_is_never_emptied(tmp_path):
+    (tmp_path / "bin").mkdir()
+    (tmp_path / "bin/python").write_text('#!/bin/sh\n[ "$2" = pip ]')  # it has pip, but fails the check
+    (tmp_path / "bin/python").chmod(0o755)
+    with pytest.raises(SystemExit, match="Delete that folder"):
+        install.install(tmp_path, "project")
+    assert os.listdir(tmp_path / "bin") == ["python"]
+
+
+@pytest.mark.parametrize(
+    ("system", "machine", "release", "python", "message"),
+    [
+        ("linux", "x86_64", "2.36", (3, 11, 0), ""),
+        ("linux", "aarch64", "2.28", (3, 14, 2), ""),
+        ("darwin", "arm64", "14.0", (3, 13, 0), ""),
+        ("darwin", "arm64", "26.1", (3, 13, 0), ""),
+        ("win32", "win-amd64", "", (3, 12, 0), ""),
+        ("linux", "x86_64", "2.36", (3, 15, 0), "this is 3.15.*PYTHON=python3.14"),
+        ("darwin", "arm64", "15.2", (3, 9, 6), "this is 3.9.*PYTHON=python3.14"),
+        ("darwin", "arm64", "13.7.1", (3, 12, 0), "macOS 14.*Colab"),
+        ("darwin", "x86_64", "15.2", (3, 15, 0), "Intel Macs.*Colab"),
+        ("win32", "win-arm64", "", (3, 12, 0), "64-bit Python for Intel"),
+        ("linux", "x86_64", "2.17", (3, 12, 0), "glibc 2.28.*Colab"),
+    ],
+)
+def test_where_pytorch_has_no_wheel_set_up_stops_at_once(
+    system, machine, release, python, message, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(install, "sys", SimpleNamespace(platform=system, version_info=python, exit=sys.exit))
+    monkeypatch.setattr(install, "sysconfig", SimpleNamespace(get_platform=lambda: machine))
+    facts = {"machine": lambda: machine, "mac_ver": lambda: (release,), "libc_ver": lambda: ("glibc", release)}
+    monkeypatch.setattr(install, "platform", SimpleNamespace(**facts))
+    assert bool(install.unsupported()) == bool(message)
+    if message:
+        with pytest.raises(SystemExit, match=message):
+            install.install(tmp_path / "venv", "project")
+        assert list(tmp_path.iterdir()) == []

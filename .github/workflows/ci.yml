@@ -27,10 +27,12 @@ jobs:
           python-version: "3.11"
           cache: pip
           cache-dependency-path: constraints.txt
-      - name: Install WebKit and JupyterHub's proxy; the runner has Firefox and geckodriver
+      - name: Install WebKit, LaTeX and JupyterHub's proxy; the runner has Firefox and geckodriver
         run: |
           sudo apt-get update && sudo apt-get install -y webkit2gtk-driver xvfb
+          sudo apt-get install -y --no-install-recommends texlive-latex-base texlive-latex-recommended
           sudo npm install --global configurable-http-proxy
+      - run: make check-pins
       - run: make lint
       - run: make test
       - name: Allow the network namespace in which the wheel is tried offline
@@ -50,7 +52,7 @@ jobs:
           cache: pip
           cache-dependency-path: constraints.txt
       - run: make site
-      - uses: actions/upload-pages-artifact@v4
+      - uses: actions/upload-pages-artifact@v5
         with:
           path: build/site
 
@@ -67,4 +69,4 @@ jobs:
       url: ${{ steps.deployment.outputs.page_url }}
     steps:
       - id: deployment
-        uses: actions/deploy-pages@v4
+        uses: actions/deploy-pages@v5
