@@ -46,7 +46,7 @@ class Access(anywidget.AnyWidget):
 
 @dataclass
 class _Picture:
-    image: Image.Image
+    pixels: Image.Image
     alt: str
 
 
@@ -258,13 +258,13 @@ def _part(item: Any) -> Viewer | _Picture | str:
 def _image(part: Viewer | _Picture | str) -> Image.Image:
     if isinstance(part, str):
         return text_image(part, outputs.DENSITY)
-    return part.image if isinstance(part, _Picture) else part.image()
+    return part.pixels if isinstance(part, _Picture) else part.image()
 
 
 def _markup(part: _Picture | str) -> str:
     if isinstance(part, str):
         return f'<div style="white-space: pre-wrap; line-height: 1.5">{html.escape(part)}</div>'
-    return outputs.image_tag(part.image, part.alt)
+    return outputs.image_tag(part.pixels, part.alt)
 
 
 class _Picker(anywidget.AnyWidget):
