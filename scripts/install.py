@@ -52,8 +52,8 @@ def prepare(venv: Path) -> Path:
     if usable and failed:
         usable = _succeeds(python, "-c", f"import sys; sys.exit(sys.version != {sys.version!r})")
     if not usable:
-        if reason := unsupported():
-            sys.exit(reason)
+        if unsupported():
+            sys.exit(unsupported())
         if failed:
             shutil.rmtree(venv)
         if not venv.exists():

@@ -12,9 +12,9 @@ from typing import Any
 import numpy as np
 import torch
 
-from moml_lite.benchmarking.study import with_takes
 from moml_lite.benchmarking.table import IN_ROOM, NOT_CENTRED, Table
 from moml_lite.datasets import Dataset
+from moml_lite.datasets.seen import without_seen_takes
 from moml_lite.models import Forecaster, Kalman, OneEuro, Spec, ZeroVelocity
 from moml_lite.streaming import Faults, OnlinePredictor, Scores, evaluate, score, score_tracked
 from moml_lite.streaming.evaluation import Jitter
@@ -37,7 +37,8 @@ def benchmark(
     """Score shipped names, checkpoints or models by `data`'s protocol. A mapping gives the rows labels of your own.
 
     `control` is the row against which the others' gains are shown. All rows are scored on the same targets: a
-    model with a shorter window than another's starts each take that much later.
+    model with a shorter window than another's starts each take that much later, and a take that any of the models was
+    trained on is left out for all.
 
     With `tracker=Faults(...)`, each take's raw poses go through a tracker with those faults and an `OnlinePredictor`,
     and the errors are those in the room, at 0.2, 0.4 and 1 s.
@@ -61,6 +62,7 @@ def benchmark(
         named[name] = model
     if control is not None and control not in named:
         raise ValueError(f"control= names one of the models scored: {', '.join(named)}; not {control!r}.")
+    data = without_seen_takes(data, split, named.values())
     if tracker is None:
         late = late_starts(named)
         scores = {name: score(named[name], starting_late(data, split, late[name]), split, latency) for name in named}
@@ -104,9 +106,7 @@ def starting_late(data: Dataset, split: str, frames: int) -> Dataset:
     takes = [take for take in data.takes(split) if len(take.motion) > frames]
     if not frames or not takes:
         return data
-    return with_takes(
-        data, data.name, **{split: [replace(take, motion=take.motion[frames:], source=None) for take in takes]}
-    )
+    return data.with_takes(**{split: [replace(take, motion=take.motion[frames:], source=None) for take in takes]})
 
 
 def check_same_targets(scores: Mapping[str, Scores]) -> None:

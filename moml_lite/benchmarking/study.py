@@ -1,6 +1,6 @@
 """How a study is written down: which models to train on which takes, and how to score them against which controls."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -76,15 +76,9 @@ class Study:
             raise ValueError(f"The study {self.name} can score between frames (shift) or by time (edges), not both.")
 
 
-def with_takes(data: Dataset, name: str, **splits: Sequence[Take]) -> Dataset:
-    """Only these takes, under the protocol of `data`."""
-    protocol = {key: getattr(data, key) for key in ("past_frames", "future_frames", "joint_weights", "every_window")}
-    return Dataset.from_bodies(name=name, **splits, **protocol)
-
-
 def without_validation(data: Dataset) -> Dataset:
     """The last weights are kept: in a very short stage, validation could pick the first, which have learned nothing."""
-    return with_takes(data, data.name, train=data.takes("train"))
+    return data.with_takes(validation=[], test=[])
 
 
 def balanced(data: Dataset) -> Dataset:
@@ -92,13 +86,15 @@ def balanced(data: Dataset) -> Dataset:
     takes = data.takes("train")
     frames = {take.group: sum(len(other.motion) for other in takes if other.group == take.group) for take in takes}
     repeated = [take for take in takes for _ in range(round(max(frames.values()) / frames[take.group]))]
-    return with_takes(data, f"{data.name} (balanced)", train=repeated, validation=data.takes("validation"))
+    even = data.with_takes(train=repeated, test=[])
+    even.name = f"{data.name} (balanced)"
+    return even
 
 
 def first_seconds(data: Dataset, split: str) -> Dataset:
     """The start of each take, where a model has had little to learn from."""
     takes = [replace(take, motion=take.motion[: round(FIRST_SECONDS * data.fps)]) for take in data.takes(split)]
-    return with_takes(data, data.name, **{split: takes})
+    return data.with_takes(**{split: takes})
 
 
 def changing_person(data: Dataset, split: str) -> Dataset:
@@ -112,4 +108,4 @@ def changing_person(data: Dataset, split: str) -> Dataset:
             takes.append(Take(take.name, take.group, joined))
     if not takes:
         raise ValueError(f"A change of person needs two people's takes of {BEFORE_CHANGE_SECONDS} s in {data.name}.")
-    return with_takes(data, data.name, **{split: takes})
+    return data.with_takes(**{split: takes})

@@ -10,9 +10,10 @@ from moml_lite.benchmarking.compare import describe
 from moml_lite.benchmarking.studies import SHIPPED
 from moml_lite.benchmarking.study import balanced
 from moml_lite.cli import main
-from moml_lite.datasets import Take, chico
+from moml_lite.datasets import Take
 from moml_lite.models import ZeroVelocity
 from moml_lite.training import loop, recipe_for
+from tests.datasets.layouts import CHICO_SKELETON
 
 DATA = ml.dataset("synthetic", takes=(2, 1, 2), seconds=4)
 QUICK = {"steps": 2, "batch_size": 2, "validations": 1}
@@ -138,7 +139,7 @@ def test_balancing_evens_out_actions_and_takes_no_test_take():
 
 def test_aliens_table_1_on_files_in_chicos_layout(tmp_path, monkeypatch, capsys):
     monkeypatch.setenv("MOML_LITE_CACHE", str(tmp_path / "cache"))
-    joints = [ml.BODY.names.index("head" if name == "nose" else name) for name in chico.SKELETON.names]
+    joints = [ml.BODY.names.index("head" if name == "nose" else name) for name in CHICO_SKELETON.names]
     for seed, subject in enumerate(("S01", "S00", "S02")):
         (tmp_path / "mine" / subject).mkdir(parents=True)
         for action in ("hammer", "polish"):

@@ -12,6 +12,7 @@ from moml_lite.benchmarking import Table
 from moml_lite.benchmarking.compare import score_by_time
 from moml_lite.benchmarking.published import published, published_means
 from moml_lite.benchmarking.table import gain_text, mean_scores
+from moml_lite.datasets import Take
 from moml_lite.models import Spec, ZeroVelocity
 from moml_lite.streaming import Faults, Scores, score
 
@@ -70,6 +71,14 @@ def test_a_benchmark_saves_its_gains_and_provenance(tmp_path):
         table.save(tmp_path / "table.json")
     with pytest.raises(ValueError, match="control= names one of"):
         ml.benchmark("zero-velocity", data, control="ltd")
+
+
+def test_a_take_that_one_model_was_trained_on_is_scored_for_none():
+    seen, new = (Take(f"take {seed}", "a", ml.generate(3, seed=seed)) for seed in range(2))
+    model = ml.train("linear", ml.Dataset.from_bodies([seen]), steps=1, progress=False)
+    with pytest.warns(UserWarning, match="was trained on take 0"):
+        table = ml.benchmark(["zero-velocity", model], ml.Dataset.from_bodies(test=[seen, new]))
+    assert [table[label].takes for label in table] == [["take 1"]] * 2 and "take 0" in table.caption()
 
 
 def test_seeds_are_pooled_and_rows_ranked():
