@@ -175,15 +175,17 @@ def tabulate(
     if tracker is None:
         return table if is_centred(data, split) else replace(table, measure=NOT_CENTRED)
     horizons_ms = next(iter(scores.values())).horizons_ms.tolist()
-    reached = [ms for ms in horizons_ms if any(each.by_group(ms) for each in scores.values())]
     notes = f"Tracked at 30 Hz, with {tracker}. {data.notes}".strip()
-    return replace(table, measure=IN_ROOM, faults=str(tracker), horizons_ms=reached, notes=notes)
+    return replace(table, measure=IN_ROOM, faults=str(tracker), horizons_ms=horizons_ms, notes=notes).within_reach()
 
 
 def is_centred(data: Dataset, split: str) -> bool:
-    """Whether the root stays in one place, so that errors are around the pelvis. In CHICO it does not."""
-    roots = (take.motion.positions[:, data.skeleton.root] for take in data.takes(split))
-    return not any((np.abs(np.diff(root, axis=0)) > 1).any() for root in roots)
+    """Whether errors are around the pelvis, as one joint stays in place in every take. In CHICO none does.
+
+    The papers' skeletons leave that joint out, and so have several roots.
+    """
+    steps = (np.abs(np.diff(take.motion.positions, axis=0)) for take in data.takes(split))  # (frames, joints, 3)
+    return list(data.skeleton.parents).count(-1) > 1 or not any((mm > 0.1).any(axis=(0, 2)).all() for mm in steps)
 
 
 def note_on_windows(models: Mapping[str, Forecaster]) -> str:

@@ -140,7 +140,7 @@ def settable(text: str) -> str:
 
 def _command(sign: str) -> str | None:
     """How a special sign or an accented letter is written, if LaTeX has a way."""
-    letter, *accents = unicodedata.normalize("NFD", sign)
+    letter, *accents = list(unicodedata.normalize("NFD", sign))
     if letter.isascii() and letter.isalpha() and len(accents) == 1 and accents[0] in _ACCENTS:
         return f"\\{_ACCENTS[accents[0]]}{{{letter}}}"
     return _SIGNS.get(sign)

@@ -95,6 +95,11 @@ class Table:
             (ms for ms in self.horizons_ms if all(row.by_group(ms) for row in rows)), default=self.horizons_ms[-1]
         )
 
+    def within_reach(self) -> Self:
+        """A copy without the horizons at which no row has an error."""
+        reached = [ms for ms in self.horizons_ms if any(self[label].by_group(ms) for label in self)]
+        return replace(self, horizons_ms=reached or self.horizons_ms)
+
     def steps(self, label: str) -> list[int]:
         """The training steps behind the weights that were scored, stage by stage: a base's, then its wrapper's.
 
@@ -239,9 +244,9 @@ class Table:
             table = cls(**facts | {"scores": {name: from_json(each) for name, each in facts["scores"].items()}})
             if not {*table.controls, *table.controls.values()} <= table.scores.keys():
                 raise ValueError("it names a control that it does not hold")
+            return table.within_reach()
         except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
             raise ValueError(f"{path} is not a results file that this moml-lite can read: {error}") from None
-        return table
 
 
 def as_version_3(facts: dict[str, Any]) -> dict[str, Any]:

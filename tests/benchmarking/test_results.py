@@ -5,7 +5,7 @@ import pytest
 
 import moml_lite as ml
 from moml_lite.benchmarking import STUDIES, Sweep, Table
-from moml_lite.benchmarking.compare import describe
+from moml_lite.benchmarking.compare import describe, is_centred
 from moml_lite.benchmarking.memory_controls import untrained_kernel
 from moml_lite.benchmarking.studies import SHIPPED, STORED, untrained_adapters, untrained_ridge
 from moml_lite.benchmarking.table import RESULTS
@@ -121,6 +121,11 @@ def test_the_enlarged_control_has_the_parameters_and_steps_of_every_room_model()
     for label in ("room-moml", "room-fast", "room-memory"):
         assert table.models[label]["parameters"] <= table.models["room-enlarged"]["parameters"]
         assert all(np.less_equal(table.steps(label), table.steps("room-enlarged")))
+
+
+@pytest.mark.parametrize("name", ["cmu-stream", "cmu-papers"])
+def test_both_protocols_score_around_the_pelvis(name, data_root):
+    assert is_centred(ml.dataset(name), "test")
 
 
 def test_the_known_answers_of_both_protocols():

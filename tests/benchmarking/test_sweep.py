@@ -149,6 +149,7 @@ def test_aliens_table_1_on_files_in_chicos_layout(tmp_path, monkeypatch, capsys)
     assert main(["benchmark", "--study", "chico", "--root", "mine", *SET]) == 0
     assert "for the same actions: LTD 42.0, SeS-GCN 39.9, ALIEN 38.8." in capsys.readouterr().out
     table = Table.read("runs/chico/results/chico.json")
+    assert "not centred" in table.measure
     assert table.latency.startswith("0 to 5") and list(table["alien"].by_group(400)) == ["hammer", "polish"]
 
 

@@ -11,6 +11,7 @@ import moml_lite as ml
 from moml_lite.benchmarking import Table
 from moml_lite.benchmarking.compare import score_by_time
 from moml_lite.benchmarking.published import published, published_means
+from moml_lite.benchmarking.studies import STORED
 from moml_lite.benchmarking.table import gain_text, mean_scores
 from moml_lite.datasets import Take
 from moml_lite.models import Spec, ZeroVelocity
@@ -232,6 +233,12 @@ def test_a_shorter_reach_prints_no_nan_and_holding_still_keeps_its_row(labels, r
     assert table.cells()[0][-2] == f"gain at {ms} ms" and table.gain(row) == table[row].gain(table[control], ms)
     assert list(table.ranked()) == sorted(labels, key=lambda label: table[label].mpjpe(ms))
     assert gain_text(table.gain(row, 1000)) == ""
+
+
+@pytest.mark.parametrize("name", STORED)
+def test_a_stored_table_has_no_nan_and_no_empty_column(name):
+    for cells in map(Table.shipped(name).cells, (False, True)):
+        assert "nan" not in str(cells) and all(map(any, zip(*cells[1:], strict=True)))
 
 
 def test_a_horizon_that_no_model_reaches_has_no_column():
