@@ -4,8 +4,9 @@
 only the pose around the pelvis needs a path to be put back on: `velocity` and `travelled` extrapolate one.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -15,10 +16,9 @@ from moml_lite.motion.file_coordinates import Report
 from moml_lite.motion.lost_joints import Carrier, is_lost, place_weights
 from moml_lite.motion.motion import Motion
 from moml_lite.motion.saving import Description
-from moml_lite.motion.skeleton import BODY
 
-HIPS = [BODY.names.index("left_hip"), BODY.names.index("right_hip")]
-_CENTRED_MM = 20.0
+_CENTRED_MM = 10.0  # MediaPipe's hips are a few mm from the origin, and a real person sways farther
+_STEP_MM = 400.0
 # For extrapolating the path. These were chosen on the validation split of cmu-stream.
 HISTORY = 25  # frames from which the jitter is measured
 COAST_SECONDS = 0.2  # a person who is lost moves on for this long, and is then at rest
@@ -66,15 +66,22 @@ def heading_of(poses: np.ndarray, hips: tuple[int, int] | None) -> np.ndarray:
     return np.arctan2(-across[..., 2], across[..., 0])
 
 
-def stays_at_origin(points: np.ndarray) -> bool:
-    """Whether poses are centred on these points, (frames, 3) in mm with Y up.
+def is_centred(joints: Mapping[str, np.ndarray]) -> bool:
+    """Whether a tracker has centred these joints, each (frames, 3) in mm with Y up, on the pelvis or between the hips.
 
-    MediaPipe's hips are within a few mm of the origin. Other trackers put them exactly above it, with the feet at 0.
+    Either that point is at the origin, or it stays exactly above the origin while a foot takes whole steps.
     """
-    points = points[~is_lost(points)]
-    if not len(points):
-        return False
-    return bool(np.median(np.linalg.norm(points, axis=1)) < _CENTRED_MM or abs(points[:, ::2]).max() < 0.01)
+    centres = [joints["pelvis"]] if "pelvis" in joints else []
+    if "left_hip" in joints and "right_hip" in joints:
+        centres.append((joints["left_hip"] + joints["right_hip"]) / 2)
+    foot = joints.get("left_ankle", np.zeros((1, 3)))[:, ::2]
+    steps = (np.fmax.reduce(foot) - np.fmin.reduce(foot) > _STEP_MM).any()
+    for centre in centres:
+        seen = centre[~is_lost(centre)]
+        at_origin = 2 * (np.linalg.norm(seen, axis=1) < _CENTRED_MM).sum() > len(seen)
+        if at_origin or (steps and len(seen) and abs(seen[:, ::2]).max() < 0.01):
+            return True
+    return False
 
 
 def picked_breaks(stretch: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -119,7 +126,7 @@ class Body(Motion):
             return self.positions
         return turn(self.positions, self.heading) + self.path[:, None]
 
-    @property
+    @cached_property
     def has_path(self) -> bool:
         """Whether the take shows the person's way through the room.
 
@@ -128,10 +135,8 @@ class Body(Motion):
         if self.path is None:
             return False
         own = self.world if self.shifts is None else self.world + self.shifts
-        centres = [own[:, self.skeleton.root]]
-        if self.skeleton == BODY:
-            centres.append(own[:, HIPS].mean(axis=1))
-        return not any(map(stays_at_origin, centres))
+        joints = dict(zip(self.skeleton.names, own.swapaxes(0, 1), strict=True))
+        return not is_centred({"pelvis": own[:, self.skeleton.root]} | joints)
 
     def to_world(self, poses: ArrayLike, newest: ArrayLike, ahead: ArrayLike, *, travel: bool = True) -> np.ndarray:
         """Place (..., joints, 3) poses, predicted `ahead` frames after frame `newest`, on the floor (mm, Y up).

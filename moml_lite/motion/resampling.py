@@ -45,11 +45,12 @@ def blend(before: np.ndarray, after: np.ndarray, weight: np.ndarray) -> np.ndarr
     A joint is lost only if the nearer pose lacks it. If the farther one does, it moves as the others do on average.
     """
     step, weight = after - before, weight[:, None, None]
-    if math.isnan(step.sum()):
-        known = ~is_lost(step)[..., None]
-        with np.errstate(invalid="ignore"):
-            mean = np.where(known, step, 0).sum(axis=1, keepdims=True) / known.sum(axis=1, keepdims=True)
-        step = np.where(known, step, mean)
+    if not math.isnan(step.sum()):
+        return before + weight * step
+    known = ~is_lost(step)[..., None]
+    with np.errstate(invalid="ignore"):
+        mean = np.where(known, step, 0).sum(axis=1, keepdims=True) / known.sum(axis=1, keepdims=True)
+    step = np.where(known, step, mean)
     return np.where(weight < 0.5, before + weight * step, after - (1 - weight) * step)
 
 
@@ -71,6 +72,11 @@ def resample_uneven(poses: np.ndarray, seconds: np.ndarray, fps: float) -> np.nd
     return resample(poses, at, np.diff(seconds, prepend=0) > _BRIDGED_FRAMES / fps)
 
 
+def bridged_gap(fps: float) -> float:
+    """The most seconds between two live poses over which frames are interpolated."""
+    return max(BRIDGED_SECONDS, _BRIDGED_FRAMES / fps)
+
+
 def longest_gap(fps: float) -> float:
     """Seconds with nobody in view after which there is a break."""
     return max(LONGEST_GAP_SECONDS, _BRIDGED_FRAMES / fps)
@@ -81,7 +87,7 @@ class Resampler:
 
     def __init__(self, fps: float, target_fps: float) -> None:
         self._rate = target_fps
-        self._bridged, self._longest_gap = max(BRIDGED_SECONDS, _BRIDGED_FRAMES / fps), longest_gap(fps)
+        self._bridged, self._longest_gap = bridged_gap(fps), longest_gap(fps)
         self._before: np.ndarray | None = None
         self._origin = self._time = self._at = 0.0  # frame 0's time, and the newest pose's time and fractional frame
         self._next = 0

@@ -7,6 +7,7 @@ from moml_lite.models import Forecaster
 from moml_lite.motion import BODY, LiveRetargeter
 from moml_lite.motion.lost_joints import STANDING
 from moml_lite.motion.resampling import Resampler
+from moml_lite.motion.rigs.glitches import BoneLimits
 from moml_lite.motion.rigs.live_clock import Clock
 from moml_lite.streaming.evaluation import around_pelvis
 from moml_lite.streaming.gaps import tracked
@@ -14,6 +15,7 @@ from moml_lite.streaming.gaps import tracked
 REMEDY = "Feed ml.retarget(motion).positions, or give OnlinePredictor the tracker's skeleton= and fps=."
 LONG_BONES = [joint for joint, name in enumerate(BODY.names) if name.endswith(("knee", "ankle", "elbow"))]
 HIPS = [BODY.names.index("left_hip"), BODY.names.index("right_hip")]
+BONE_LIMITS = BoneLimits({name: joint for joint, name in enumerate(BODY.names)})
 
 
 class TrackerPoses:
@@ -69,12 +71,19 @@ class OwnPoses:
         pose, shape = np.asarray(values, dtype=np.float64), (self.model.spec.joints, 3)
         if pose.shape != shape:
             raise ValueError(f"A pose for {self.model.name} has shape {shape}, not {pose.shape}. {REMEDY}")
-        if not self._examined and tracked(pose).all():
-            self._examine(pose)
+        given = pose = np.where(tracked(pose)[:, None], pose, np.nan)
+        wild = 0
+        if self.model.spec.skeleton == BODY:
+            pose, wild = BONE_LIMITS(given)
+        # One or two wild joints are a tracker's glitch. More suggest another unit, or another order of joints.
+        examined = not self._examined and wild not in (1, 2) and not np.isnan(given).any()
+        if examined:
+            self._examine(given)
         if self._resampler.started or t is not None:
-            frames = self._resampler.push(np.where(tracked(pose)[:, None], pose, np.nan), self._clock.tick(t))
+            frames = self._resampler.push(pose, self._clock.tick(t))
         else:
             frames = [(pose, False)]
+        self._examined |= examined
         if self.model.in_room and self._in_place and tracked(pose[[BODY.root, *HIPS]]).all():
             self._in_place = bool(np.abs([*pose[BODY.root], np.diff(pose[HIPS, 2])[0]]).max() < 1)
         return frames
@@ -94,4 +103,3 @@ class OwnPoses:
             across, size = pose[HIPS[0]] - pose[HIPS[1]], np.linalg.norm(np.ptp(pose, axis=0))
             if np.linalg.norm(pose[BODY.root]) > 100 or not 300 < size < 4000 or across[0] < abs(across[2]):
                 raise ValueError(f"This pose is not in mm, centred on the pelvis and facing +z. {REMEDY}")
-        self._examined = True

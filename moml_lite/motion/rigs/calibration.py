@@ -9,13 +9,22 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from moml_lite.motion.body import is_centred
 from moml_lite.motion.file_coordinates import ADULT_LEG_MM, HUMAN_LEG_MM, Report, Source
 from moml_lite.motion.rigs import anatomy, glitches
 from moml_lite.motion.rigs.anatomy import CLEARLY_HANDED, Landmarks, handedness, inhuman, odd_limbs
 from moml_lite.motion.rigs.fitting import Fit, fit_rig
-from moml_lite.motion.rigs.glitches import Continuity
+from moml_lite.motion.rigs.glitches import BoneLimits, Continuity
 from moml_lite.motion.rigs.joint_map import JointMap, MissingJoints, find_joints, map_joints
-from moml_lite.motion.rigs.placement import ASSUMED, GUESSED_UP, INCHES, check_not_picture, convention_of, settle
+from moml_lite.motion.rigs.placement import (
+    ASSUMED,
+    GUESSED_UP,
+    INCHES,
+    LYING_UP,
+    check_not_picture,
+    convention_of,
+    settle,
+)
 from moml_lite.motion.rigs.up_axis import is_upright, levelling, on_floor, stands_along
 from moml_lite.motion.skeleton import BODY, Skeleton, side_and_part
 from moml_lite.terminal import printable
@@ -103,7 +112,7 @@ class Calibration:
     fit: Fit | None
     report: Report
     doubts: tuple[str, ...] = ()  # the report's topics that deserve a warning
-    is_person: bool = False
+    bone_limits: BoneLimits | None = None  # None unless the rig is a person's, whose frames are repaired
     plainly_handed: bool = False
 
     def warn(self, label: str, but: Collection[str] = ()) -> None:
@@ -114,7 +123,7 @@ class Calibration:
 
     def continuity(self, fps: float) -> Continuity | None:
         """What repairs this rig's frames and finds its breaks, if it is a person's."""
-        body = self.rig.body if self.is_person and not self.rig.is_asf else None
+        body = self.rig.body if self.bone_limits else None
         return Continuity(body.index, self.source, fps, self.plainly_handed) if body else None
 
 
@@ -160,10 +169,12 @@ def calibrate(
         rotation, degrees = levelling(Landmarks.of(source.from_file(poses), rig.body.index), seconds, was_tilted)
         if degrees:
             source = replace(source, axes=rotation @ source.axes)
-            notes["tilt"] = f"levelled by {degrees:.0f} degrees, going by the frames in which the person stands"
+            notes["tilt"] = f"levelled by {degrees:.0f} degrees, going by how the person stands and by the floor"
     poses = source.from_file(poses)
     placed = Landmarks.of(poses, rig.body.index)
     notes["size"] = f"legs of {'about ' * bool(np.isnan(placed.measured_leg))}{placed.leg:.0f} mm"
+    if is_centred(placed):
+        notes["path"] = "none: the poses are centred on the hips, so only errors around the pelvis can be measured"
     doubts |= _size_doubts(placed, source, notes["size"]) | _posture_doubts(placed, source)
     if odd := odd_limbs(placed, rig.body):
         doubts["limbs"] = f"{odd}; if a joint was mistaken for its neighbour, correct it with joints="
@@ -171,9 +182,8 @@ def calibrate(
     if fit:
         notes["proportions"] = fit.summary
     report = Report({**source.decisions, **notes, **doubts}, fit.origins if fit else {})
-    return Calibration(
-        rig, source, fit, report, tuple(doubts), is_person=True, plainly_handed=abs(score) > _PLAINLY_HANDED
-    )
+    limits = None if rig.is_asf else BoneLimits(rig.body.index, source.unit_mm, placed)
+    return Calibration(rig, source, fit, report, tuple(doubts), limits, plainly_handed=abs(score) > _PLAINLY_HANDED)
 
 
 def _size_doubts(body: Landmarks, source: Source, size: str) -> dict[str, str]:
@@ -194,7 +204,7 @@ def _posture_doubts(body: Landmarks, source: Source) -> dict[str, str]:
     """Refuse a converted body that plainly stands along another axis."""
     if GUESSED_UP in source.decisions["up"]:
         return {"posture": "the body has not shown which way is up, so y is taken; if that is wrong, give up="}
-    if is_upright(body):
+    if is_upright(body) or LYING_UP in source.decisions["up"]:
         return {}
     if stands_along(body) and not on_floor(body, "y"):
         raise ValueError(f"its up axis ({source.decisions['up']}) leaves it lying on its side. Correct it with up=.")

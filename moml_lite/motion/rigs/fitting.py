@@ -4,6 +4,7 @@ Rigs agree on knees, ankles, elbows and wrists, and differ in the trunk. Limbs k
 in leg lengths and come from cmu-stream's train subjects; tests/motion/rigs/test_fitting.py measures them again.
 """
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -24,11 +25,13 @@ CMU_SPANS = {
 PELVIS_OFFSET = (0.080, -0.031, 0.045)  # from between the hips: up the torso, forward, up the thighs
 PELVIS_HEIGHT = (0.11, 0.15)  # its distance from between the hips
 NECK_OFFSET = -0.071  # from between the shoulders, up the torso
+HEAD_OFFSET = 0.151  # from between the shoulders, up the torso
 FOOT_OFFSET = (0.014, 0.134)  # from the ankle: down the shin, forward
 NOSE_AHEAD = 0.12  # of the head's centre; about 10 cm on an adult. CMU has no nose to measure.
 _CMU_ERROR = 0.04  # how far from its own joints CMU's rig is fitted
 _ARM = ("shoulder", "elbow", "wrist")
 _UPPER_BODY = ["neck", "head", *(f"{side}_{part}" for side in SIDES for part in _ARM)]
+_HEAD_SOURCES = {"ears": {"left_ear", "right_ear"}, "nose": {"nose"}, "shoulders": {"left_shoulder", "right_shoulder"}}
 _PELVIS, _NECK = BODY.names.index("pelvis"), BODY.names.index("neck")
 _TRUNK_SOURCES = {name: joint for joint, name in enumerate(BODY.names) if name.endswith(("hip", "knee", "shoulder"))}
 
@@ -60,7 +63,7 @@ class Fit:
             shown_by["pelvis"] |= {"left_hip", "right_hip"}
             shown_by["neck"] |= {"left_shoulder", "right_shoulder"}
         if "head" not in self.index:
-            shown_by["head"] = {"left_ear", "right_ear"} if "left_ear" in self.index else {"nose"}
+            shown_by["head"] = _HEAD_SOURCES[_head_source(self.index)]
         for side in SIDES:
             if f"{side}_toe" not in self.index:
                 shown_by[f"{side}_toe"] = {f"{side}_ankle"}
@@ -86,6 +89,8 @@ class Fit:
         fitted = to_fitted @ positions
         if self.stretch:
             fitted[:, _PELVIS], fitted[:, _NECK] = _trunk(Landmarks.of(fitted, _TRUNK_SOURCES), self.leg)
+        if not self.adjusts:
+            return fitted, np.zeros(fitted.shape)
         return fitted, to_own @ positions - to_own.sum(axis=1, keepdims=True) * fitted
 
     @cached_property
@@ -157,11 +162,21 @@ def _move(body: Landmarks, names: list[str], shift: np.ndarray) -> None:
         body[name] = body[name] + shift
 
 
+def _head_source(joints: Collection[str]) -> str:
+    """The best of _HEAD_SOURCES that a rig with no head has."""
+    return next(source for source, needed in _HEAD_SOURCES.items() if all(joint in joints for joint in needed))
+
+
 def _derive_ends(body: Landmarks, leg: float) -> None:
-    """Add a head from the face, and toes at a right angle to the shin, where the rig has none."""
+    """Where the rig has none, add a head from the face or the shoulders, and toes at a right angle to the shin."""
     if "head" not in body:
-        has_ears = {"left_ear", "right_ear"} <= body.keys()
-        body["head"] = body.mid("ear") if has_ears else body["nose"] - NOSE_AHEAD * leg * body.axes("shoulder")[2]
+        match _head_source(body):
+            case "ears":
+                body["head"] = body.mid("ear")
+            case "nose":
+                body["head"] = body["nose"] - NOSE_AHEAD * leg * body.axes("shoulder")[2]
+            case "shoulders":
+                body["head"] = body.mid("shoulder") + HEAD_OFFSET * leg * body.axes("shoulder")[1]
     for side in SIDES:
         if f"{side}_toe" not in body:
             shin = direction(body[f"{side}_ankle"] - body[f"{side}_knee"])
@@ -231,7 +246,7 @@ def _best_head(poses: np.ndarray, body: Landmarks, joints: JointMap) -> int:
 def _describe(index: dict[str, int], joints: JointMap) -> dict[str, str]:
     origins = {name: joints.skeleton.names[index[name]] if name in index else "" for name in BODY.names}
     origins["pelvis"], origins["neck"] = "derived from the hips", "derived from the shoulders"
-    origins["head"] = origins["head"] or "derived from the face"
+    origins["head"] = origins["head"] or f"derived from the {_head_source(index)}"
     for side in SIDES:
         origins[f"{side}_toe"] = origins[f"{side}_toe"] or "derived from the shin"
     return origins

@@ -1,18 +1,20 @@
-"""What trackers get wrong in single frames: a leading T-pose, lost joints given as numbers, left and right exchanged,
-and a jump to someone else.
+"""What trackers get wrong in single frames: a leading T-pose, lost joints given as numbers, a joint far from the body,
+left and right exchanged, and a jump to someone else.
 
 Positions are in the tracker's own axes and unit. After the opening, a frame is judged only by itself and earlier ones.
 """
 
+import math
 from collections.abc import Mapping
 
 import numpy as np
 
-from moml_lite.motion.file_coordinates import Source
-from moml_lite.motion.lost_joints import FARTHEST, is_lost
+from moml_lite.motion.file_coordinates import TYPICAL_LEG_MM, Source
+from moml_lite.motion.lost_joints import FARTHEST, is_lost, typical_joint
 from moml_lite.motion.resampling import longest_gap
 from moml_lite.motion.rigs.anatomy import CLEARLY_HANDED, Landmarks, direction, dot, handedness, length, typical
 from moml_lite.motion.rigs.joint_map import CHAINS, SIDES
+from moml_lite.motion.skeleton import BODY, Skeleton
 
 OPENING_SECONDS = 0.36  # ten poses at 25 Hz: a model makes its first prediction when the last of them arrives
 _JUMP_MM, _SPRINT_MM_S = 300.0, 8000.0  # nobody moves farther than the first plus the second times the time
@@ -20,6 +22,15 @@ _ORDINARY_STEP_MM = 100.0  # a frame in which no coordinate changes by more need
 _CROSSED_MM2 = 15_000.0  # well above what 30 mm of jitter does to limbs that are close together
 _FOLLOWED_SECONDS = 0.11  # over a longer step, limbs can really change places
 _LONGEST_SWAP_SECONDS = 0.5  # then the tracker's sides are believed, unless the body shows them to be wrong
+
+# A bone is impossible if it is longer than this many times its usual length, plus the slack for a tracker's jitter.
+_STRETCH, _SLACK_MM = 1.5, 300.0
+_BATCH = 1024  # frames
+# BODY's tree with the face, and for each joint the bones that lead to it from the pelvis: (joints, bones) flags.
+_TREE = Skeleton([*BODY.names, "nose", "left_ear", "right_ear"], [*BODY.parents, *[BODY.names.index("head")] * 3])
+_PATHS = np.array([np.isin(range(len(_TREE)), [joint, *_TREE.ancestors(joint)]) for joint in range(len(_TREE))])
+_ADULT = np.array([typical_joint(name) for name in _TREE.names])
+_ADULT_BONES = length(_ADULT - _ADULT[np.maximum(_TREE.parents, 0)])[:, 0]
 
 
 def opening_frames(fps: float, target_fps: float = 25) -> int:
@@ -76,6 +87,57 @@ def _around_origin(poses: np.ndarray, hips: list[bool]) -> np.ndarray:
     return np.where(np.isnan(hip), length(centre)[:, 0] < 1.7 * radius, hip < 0.75 * radius)
 
 
+class BoneLimits:
+    """Finds wild joints: those that are farther from other joints than the bones between them can reach.
+
+    `index` says where the body's joints are in a pose, whose unit is `unit_mm`. The bones are an adult's, or those of
+    the measured `body` (in mm) where they are longer.
+    """
+
+    def __init__(self, index: Mapping[str, int], unit_mm: float = 1.0, body: Landmarks | None = None) -> None:
+        bones = _ADULT_BONES.copy()
+        if body:
+            bones *= max(body.leg / TYPICAL_LEG_MM, 1)
+            for parent, joint in _TREE.bones:
+                if _TREE.names[parent] in body and _TREE.names[joint] in body:
+                    bones[joint] = np.fmax(bones[joint], body.distance(_TREE.names[parent], _TREE.names[joint]))
+        names = [name for name in reversed(_TREE.names) if name in index]  # each joint comes before its parent
+        paths = _PATHS[[_TREE.names.index(name) for name in names]]
+        self._joints = np.array([index[name] for name in names])
+        self._squared_reach = ((_STRETCH * (paths ^ paths[:, None]) @ bones + _SLACK_MM) / unit_mm) ** 2
+
+    def __call__(self, pose: np.ndarray) -> tuple[np.ndarray, int]:
+        """The (joints, 3) pose with NaN for each wild joint, and their number.
+
+        The joint that is too far from the most others is wild, so its children are not. Of two, it is the child.
+        """
+        too_far, wild = self._too_far(pose), []
+        while np.count_nonzero(too_far):
+            worst = too_far.sum(axis=0).argmax()
+            too_far[worst] = too_far[:, worst] = False
+            wild.append(self._joints[worst])
+        if wild:
+            pose = pose.copy()
+            pose[wild] = np.nan
+        return pose, len(wild)
+
+    def along(self, poses: np.ndarray) -> tuple[np.ndarray, int]:
+        """The same for a whole take, (frames, joints, 3)."""
+        poses, total = poses.copy(), 0
+        for batch in np.split(poses, range(_BATCH, len(poses), _BATCH)):
+            for frame in np.flatnonzero(self._too_far(batch).any(axis=(1, 2))):
+                batch[frame], count = self(batch[frame])
+                total += count
+        return poses, total
+
+    def _too_far(self, poses: np.ndarray) -> np.ndarray:
+        """(..., joints, 3) -> flags for each pair of the body's joints, by |a - b|² = a·a + b·b - 2 a·b."""
+        points = poses.take(self._joints, axis=-2)
+        products = points @ points.mT
+        half = products.diagonal(axis1=-2, axis2=-1)[..., None] - products
+        return half + half.mT > self._squared_reach
+
+
 class Continuity:
     """Follows one body from frame to frame: puts exchanged sides back, and finds where the stream breaks.
 
@@ -97,7 +159,7 @@ class Continuity:
 
     def step(self, pose: np.ndarray, time: float) -> tuple[np.ndarray, bool]:
         """The (joints, 3) pose at `time` seconds, repaired, and whether a break precedes it."""
-        if np.isnan(pose[self._joints, 0]).all():
+        if math.isnan(pose[self._joints[0], 0]) and np.isnan(pose[self._joints, 0]).all():
             return pose, False
         before, elapsed = self._before, time - self._time
         moved_far = before is not None and self._moved_far(before, pose)
@@ -132,7 +194,8 @@ class Continuity:
         return poses, breaks, repaired
 
     def _moved_far(self, before: np.ndarray, after: np.ndarray) -> np.ndarray:
-        return (abs(after - before).take(self._joints, axis=-2) > _ORDINARY_STEP_MM / self._unit_mm).any(axis=(-2, -1))
+        steps = abs(after - before).take(self._joints, axis=-2)
+        return np.fmax.reduce(steps, axis=(-2, -1)) > _ORDINARY_STEP_MM / self._unit_mm
 
     def _jumped(self, before: np.ndarray, pose: np.ndarray, elapsed: float) -> bool:
         steps = (pose - before)[self._joints] * self._unit_mm

@@ -42,7 +42,7 @@ ASF_NAMES = (
 )
 SIDES = ("left", "right")
 CHAINS = (("hip", "knee", "ankle", "toe"), ("shoulder", "elbow", "wrist"))
-REQUIRED = [name for name in BODY.names if not name.endswith(("pelvis", "neck", "toe"))]
+REQUIRED = [name for name in BODY.names if not name.endswith(("pelvis", "neck", "head", "toe"))]  # or derived
 
 _ALIASES = sorted({alias for row in (LIMB_NAMES | CENTRE_NAMES).values() for alias in row.split()}, key=len)[::-1]
 _FILLER = re.compile(r"(?:\d|joint|jnt|bone|bend|bind|def)*")
@@ -84,8 +84,7 @@ def map_joints(skeleton: Skeleton, choices: JointChoices | None = None) -> Joint
         _check_distinct(skeleton, found)
         return JointMap(skeleton, found, is_asf=True)
     found = find_joints(skeleton, chosen)
-    has_head = "head" in found or "nose" in found or {"left_ear", "right_ear"} <= found.keys()
-    missing = [joint for joint in REQUIRED if joint not in found and not (joint == "head" and has_head)]
+    missing = [joint for joint in REQUIRED if joint not in found]
     if missing:
         shown = ", ".join(printable(name[:40]) for name in skeleton.names[:30]) + ", ..." * (len(skeleton) > 30)
         raise MissingJoints(
@@ -157,7 +156,7 @@ class _Search:
         tops = sorted(joint for joint in tied if self.skeleton.parents[joint] not in tied)  # of "thigh", "thigh.001"
         if len(tops) == 1:
             self.found[target] = tops[0]
-        elif target in REQUIRED:
+        elif target in (*REQUIRED, "head"):
             first, second = (self.skeleton.names[joint] for joint in tops[:2])
             raise MissingJoints(
                 f"{first!r} and {second!r} could both be the {target}. Export one person at a time, or choose, as in "
@@ -204,7 +203,8 @@ def _parse(name: str) -> tuple[str, str, str | None]:
         prefix, found, suffix = text.rpartition(alias)
         if found and _FILLER.fullmatch(suffix):
             return side, prefix, alias
-    return side, text, None
+    skeleton, _, bone = name.rpartition(":")
+    return ("centre", "", "hip") if skeleton == bone else (side, text, None)  # Motive calls Anna's hip "Anna:Anna"
 
 
 def _asf_joints(skeleton: Skeleton) -> dict[str, int]:

@@ -24,6 +24,11 @@ _COCO_LIMBS = """left_shoulder<left_hip right_shoulder<right_hip left_elbow<left
     left_wrist<left_elbow right_wrist<right_elbow"""
 _COCO_LEGS = """left_hip<- right_hip<left_hip left_knee<left_hip right_knee<right_hip left_ankle<left_knee
     right_ankle<right_knee"""
+_COCO = f"nose<left_shoulder left_eye right_eye<nose left_ear<left_eye right_ear<right_eye {_COCO_LIMBS} {_COCO_LEGS}"
+_BODY_25 = """nose<neck neck<mid_hip right_shoulder right_elbow right_wrist left_shoulder<neck left_elbow left_wrist
+    mid_hip<- right_hip right_knee right_ankle left_hip<mid_hip left_knee left_ankle right_eye<nose left_eye<nose
+    right_ear<right_eye left_ear<left_eye left_big_toe<left_ankle left_small_toe left_heel<left_ankle
+    right_big_toe<right_ankle right_small_toe right_heel<right_ankle"""
 _SMPL = """pelvis left_hip right_hip<pelvis spine1<pelvis left_knee<left_hip right_knee<right_hip spine2<spine1
     left_ankle<left_knee right_ankle<right_knee spine3<spine2 left_foot<left_ankle right_foot<right_ankle neck<spine3
     left_collar<spine3 right_collar<spine3 head<neck left_shoulder<left_collar right_shoulder<right_collar
@@ -70,18 +75,17 @@ KEYPOINT_SETS = {
     "smpl-h": _skeleton(f"{_SMPL} {_SMPL_FINGERS}"),
     "smpl-x": _skeleton(_SMPL_X),
     "smpl-x-127": _skeleton(f"{_SMPL_X} {_SMPL_SKIN} {_points('face', 51, 'head')}"),
-    "coco": _skeleton(
-        f"""nose<left_shoulder left_eye right_eye<nose left_ear<left_eye right_ear<right_eye {_COCO_LIMBS}
-        {_COCO_LEGS}"""
-    ),
+    "coco": _skeleton(_COCO),
+    "wham": _skeleton(f"{_COCO} {_points('extra', 14, 'nose')}"),  # the others repeat joints, in LSP's order
     "mediapipe": _skeleton(_MEDIAPIPE),
     "freemocap": _skeleton(f"{_MEDIAPIPE} {_HANDS} {_points('face', 468, 'nose')}"),
     "freemocap-553": _skeleton(f"{_MEDIAPIPE} {_HANDS} {_points('face', 478, 'nose')}"),  # with the irises
-    "body-25": _skeleton(
-        """nose<neck neck<mid_hip right_shoulder right_elbow right_wrist left_shoulder<neck left_elbow left_wrist
-        mid_hip<- right_hip right_knee right_ankle left_hip<mid_hip left_knee left_ankle right_eye<nose left_eye<nose
-        right_ear<right_eye left_ear<left_eye left_big_toe<left_ankle left_small_toe left_heel<left_ankle
-        right_big_toe<right_ankle right_small_toe right_heel<right_ankle"""
+    "body-25": _skeleton(_BODY_25),
+    "vibe": _skeleton(f"{_BODY_25} {_points('extra', 24, 'mid_hip')}"),  # the others repeat joints, for other datasets
+    "zed-18": _skeleton(
+        """nose<neck neck<- right_shoulder right_elbow right_wrist left_shoulder<neck left_elbow left_wrist
+        right_hip<neck right_knee right_ankle left_hip<neck left_knee left_ankle right_eye<nose left_eye<nose
+        right_ear<right_eye left_ear<left_eye"""
     ),
     "kinect": _skeleton(
         f"""spine_base spine_mid neck<spine_shoulder head {_KINECT_LIMBS.format("spine_shoulder", "spine_base")}
@@ -112,6 +116,8 @@ _OTHER_NAMES = {
     "blazepose": "mediapipe",
     "openpose": "body25",
     "motionbert": "h36m",
+    "body18": "zed18",
+    "spin": "vibe",
 }
 
 

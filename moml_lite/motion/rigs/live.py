@@ -16,7 +16,7 @@ from numpy.typing import ArrayLike
 from moml_lite.motion.body import HISTORY, heading_of, travelled, turn, velocity
 from moml_lite.motion.file_coordinates import Report, Source
 from moml_lite.motion.motion import checked_fps
-from moml_lite.motion.resampling import Resampler, longest_gap
+from moml_lite.motion.resampling import Resampler
 from moml_lite.motion.rigs.anatomy import length
 from moml_lite.motion.rigs.calibration import Calibration, RetargetWarning, Rig, calibrate, match
 from moml_lite.motion.rigs.glitches import opening_frames
@@ -31,7 +31,7 @@ _LONGEST_INTERVAL_SECONDS = 10.0
 _SAMPLE_FRAMES = 256
 GLIDE_MM_S = 25.0  # no joint moves faster than this towards its place under a newer calibration
 _LABEL = "The tracker"
-_GAPS_IN_A_ROW = 10
+_CLOCK_LEEWAY = 10.0  # the user has stated this tracker's rate, so poses cannot come much faster
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,8 +91,7 @@ class LiveRetargeter:
 
     def reset(self) -> None:
         """Forget the stream, its clock and its calibration, as for a new person."""
-        self._clock, self._resampler = Clock(self.fps), Resampler(self.fps, self.target_fps)
-        self._time, self._gaps_in_a_row = math.nan, 0
+        self._clock, self._resampler = Clock(self.fps, _CLOCK_LEEWAY), Resampler(self.fps, self.target_fps)
         self._held: list[tuple[np.ndarray, float]] = []
         self._person: LivePerson | None = None
         self._calibrator = LiveCalibrator(self._rig, self._source, self.fps, self._opening, _LABEL)
@@ -126,7 +125,6 @@ class LiveRetargeter:
         with named(_LABEL):
             pose = self._rig.marked_lost(self._checked(raw_pose)[None])[0]
             time = self._clock.tick(t)
-        self._notice_gaps(time)
         if self._person is None:
             return self._open(pose, time)
         person = self._person
@@ -168,13 +166,6 @@ class LiveRetargeter:
         if self._person is None or not self._person.path:
             raise ValueError(f"{_LABEL}: no body has been tracked yet. Push at least {self._opening} poses first.")
         return self._person
-
-    def _notice_gaps(self, time: float) -> None:
-        self._gaps_in_a_row = self._gaps_in_a_row + 1 if time - self._time > longest_gap(self.fps) else 0
-        if self._gaps_in_a_row == _GAPS_IN_A_ROW:
-            text = f"{_LABEL}: pose after pose comes {time - self._time:g} s after the last. Give t in seconds."
-            warnings.warn(text, RetargetWarning, stacklevel=3)
-        self._time = time
 
     def _open(self, pose: np.ndarray, time: float) -> list[FloorFrame]:
         """Hold the first poses of a person back, then calibrate on them. A refusal starts the stream afresh."""
@@ -284,6 +275,9 @@ class LivePerson:
 
     def receive(self, pose: np.ndarray, time: float) -> tuple[np.ndarray, bool]:
         """Take the next raw (joints, 3) pose. Return it repaired, and whether a break precedes it."""
+        if limits := self.poser.calibration.bone_limits:
+            pose, wild = limits(pose)
+            self.faults.wild += wild
         repaired, broken = self._continuity.step(pose, time) if self._continuity else (pose, False)
         self.faults.swapped += repaired is not pose
         if self.poser.sees(repaired):
@@ -297,7 +291,7 @@ class LivePerson:
         if not self.poser.sees(pose):
             frame = FloorFrame.empty(len(rig.target), after_break)
         else:
-            if self._fading.any():
+            if np.count_nonzero(self._fading):
                 self._fading = self._fading * (1 - self._glide / max(length(self._fading).max(), self._glide))
             posed = self.poser(pose[None])
             floor = posed.floor[0] + self.correction
@@ -307,7 +301,7 @@ class LivePerson:
         if after_break:
             self._frames.clear()
             self._velocity = None
-        if math.isfinite(frame.path.sum() + frame.heading):
+        if math.isfinite(frame.path[0] + frame.heading):
             self.floor, self.heading, self.lost_for, self._velocity = floor, frame.heading, 0, None
             self.path.append(floor[rig.root])
             self._frames.append(self.faults.frames)

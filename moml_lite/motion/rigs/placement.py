@@ -23,7 +23,7 @@ from moml_lite.motion.rigs.anatomy import Landmarks, inhuman, tracked, typical
 from moml_lite.motion.rigs.glitches import leading_poses, marked_lost, opening_frames
 from moml_lite.motion.rigs.joint_map import JointChoices, JointMap, MissingJoints, map_joints, skeleton_from_names
 from moml_lite.motion.rigs.keypoints import CONVENTIONS, KEYPOINT_SETS, keypoint_set
-from moml_lite.motion.rigs.up_axis import contradicts, evident_up
+from moml_lite.motion.rigs.up_axis import contradicts, evident_up, lying_up
 from moml_lite.motion.skeleton import Skeleton
 from moml_lite.terminal import printable
 
@@ -33,6 +33,7 @@ Joints = JointChoices | str | Sequence[str] | Skeleton | None
 CONVENTIONAL = "by this tracker's convention"
 ASSUMED = "assumed: it has no common unit, so the body is scaled to a typical adult"
 INCHES = "assumed: this is an adult in inches, or a small child in cm"
+LYING_UP = "evident from the rest pose and the floor, on which the body lies"
 GUESSED_UP = "assumed: the body has not shown which way is up"
 
 
@@ -96,6 +97,8 @@ def settle(source: Source, joints: JointMap, body: Landmarks, rest: Landmarks | 
         return source
     if convention and not contradicts(body, convention[1]):
         return source.overridden(None, convention[1], CONVENTIONAL)
+    if rest and (axis := lying_up(body, rest)):
+        return source.overridden(None, axis, LYING_UP)
     return source.overridden(None, evident_up(body, rest), "evident from the body")
 
 

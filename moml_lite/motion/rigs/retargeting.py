@@ -83,6 +83,8 @@ def prepare(motion: Motion, skeleton: Skeleton, fps: float, start: float = 0.0) 
 
     continuity, faults = calibration.continuity(motion.fps), FaultCounts(skeleton)
     breaks, swapped = np.zeros(len(poses), dtype=bool), 0
+    if calibration.bone_limits:
+        poses, faults.wild = calibration.bone_limits.along(poses)
     if continuity:
         poses, breaks, swapped = continuity.along(poses, motion.fps)
     posed = Poser(calibration)(resample(poses, at, breaks))
@@ -138,9 +140,9 @@ class Poser:
         return not math.isnan(pose[self._used[0], 0]) or not np.isnan(pose[self._used, 0]).all()
 
     def __call__(self, poses: np.ndarray, remember: bool = True) -> Posed:
-        """(frames, rig joints, 3), in the file's own coordinates."""
+        """(frames, rig joints, 3), in the file's own coordinates. A lost joint is NaN in all three."""
         own, fit = self.calibration.source.from_file(poses.take(self._used, axis=1)), self.calibration.fit
-        lost, own = is_lost(own), self._carrier(own, remember)
+        lost, own = np.isnan(own[..., 0]), self._carrier(own, remember)
         if fit is None:
             return Posed(own, lost, np.zeros_like(own))
         floor, shifts = fit(own)
@@ -148,10 +150,10 @@ class Poser:
 
 
 class FaultCounts:
-    """What was lost and repaired. `skipped` and `swapped` count the tracker's frames, not the model's."""
+    """What was lost and repaired, in the model's frames. `skipped`, `swapped` and `wild` are in the tracker's."""
 
     def __init__(self, skeleton: Skeleton) -> None:
-        self.frames = self.skipped = self.swapped = 0
+        self.frames = self.skipped = self.swapped = self.wild = 0
         self._names, self._lost = np.array(skeleton.names), np.zeros(len(skeleton), dtype=int)
         self._empty = self._breaks = 0
         self._first_breaks: list[int] = []
@@ -167,7 +169,7 @@ class FaultCounts:
             lost = is_lost(poses)
             empty = lost.all(axis=1)
             self._empty, self._lost = self._empty + int(empty.sum()), self._lost + lost[~empty].sum(axis=0)
-        if breaks.any():
+        if np.count_nonzero(breaks):
             self._breaks += int(breaks.sum())
             self._first_breaks = [*self._first_breaks, *(self.frames + np.flatnonzero(breaks))][:_LISTED_BREAKS]
         self.frames += len(poses)
@@ -196,6 +198,8 @@ class FaultCounts:
         if (sometimes := self._lost[self._lost < present]).any():
             share, worst = sometimes.mean() / present, self._names[self._lost < present][sometimes.argmax()]
             parts.append(f"{sometimes.sum()} joint position(s), {share:.1%}, most often the {worst}")
+        if self.wild:
+            parts.append(f"{self.wild} time(s), a joint was too far from the others and counts as lost")
         if present and self.never_seen:
             parts.append(f"never seen: {self.never_seen}")
         return "; ".join(parts)

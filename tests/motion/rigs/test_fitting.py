@@ -32,3 +32,12 @@ def test_derived_joints_land_near_the_real_ones(people):
     error = dict(zip(BODY.names, np.mean(errors, axis=0).round(1).tolist(), strict=True))
     print({name: error[name] for name in ("pelvis", "neck", "left_toe")})
     assert error["pelvis"] < 10 and error["neck"] < 25 and error["left_toe"] < 45 and error["left_wrist"] < 5
+
+
+def test_a_derived_head_lands_near_the_real_one(people):
+    kept = [joint for joint, name in enumerate(BODY.names) if name != "head"]
+    skeleton = Skeleton([BODY.names[joint] for joint in kept], [-1] * len(kept))
+    heads = [(retarget(Motion(world[:, kept], 25, skeleton)).world - world)[:, 10] for world in people]
+    error = np.mean([np.linalg.norm(head, axis=-1).mean() for head in heads])
+    print({"head": round(float(error), 1)})
+    assert error < 35

@@ -108,13 +108,6 @@ def test_a_bad_time_is_refused_and_changes_nothing(person, t, at):
     assert pickle.dumps(live) == before
 
 
-def test_a_clock_in_milliseconds_is_noticed(person):
-    live = LiveRetargeter(BODY, 30)
-    with pytest.warns(RetargetWarning, match="t in seconds"):
-        for frame in range(12):
-            live.push(person.positions[frame], 33 * frame)
-
-
 @pytest.mark.parametrize("name", ["body", "kinect", "coco"])
 def test_holding_the_newest_pose_gives_the_trackers_newest(person, name):
     raw = noisy(as_set(pitched(person.resample(30).positions, 20), name), 10, 0, seed=0) / 1000
@@ -156,13 +149,22 @@ def test_a_named_trackers_convention_settles_what_the_body_cannot(person):
 
 
 def test_a_tilted_camera_is_levelled_too_slowly_to_look_like_motion(person):
-    still = np.tile(person.positions[0], (500, 1, 1))
+    path = np.minimum(np.arange(500), 50)[:, None, None] * [0, 0, 20]  # a metre along the floor, which shows its slope
+    still = person.positions[0] + path
     poses, breaks = on_the_floor(LiveRetargeter("kinect", 25), as_set(pitched(still, 25), "kinect") / 1000)
     level, _ = on_the_floor(LiveRetargeter("kinect", 25), as_set(still, "kinect") / 1000)
-    assert not breaks.any() and np.linalg.norm(np.diff(poses, axis=0), axis=-1).max() < GLIDE_MM_S / 25 + 1e-6
-    np.testing.assert_allclose(poses[:, 0], poses[[0] * 500, 0], atol=1e-6)
+    gliding = np.linalg.norm(np.diff(poses - poses[:, :1], axis=0), axis=-1)
+    assert not breaks.any() and gliding.max() < GLIDE_MM_S / 25 + 1e-6
+    np.testing.assert_allclose(np.linalg.norm(np.diff(poses[:51, 0], axis=0), axis=-1), 20, atol=1e-6)
+    np.testing.assert_allclose(poses[50:, 0], poses[[50] * 450, 0], atol=1e-6)
     off = np.linalg.norm((poses - poses[:, :1]) - (level - level[:, :1]), axis=-1).max(axis=1)
     assert off[0] > 300 and off[-1] < 80
+
+
+def test_a_camera_stays_levelled_however_long_the_person_then_stands(person):
+    standing = person.positions[0] + np.minimum(np.arange(3000), 10)[:, None, None] * [0, 0, 100]
+    live = LiveRetargeter(BODY, 25)
+    assert not on_the_floor(live, pitched(standing, 25))[1].any() and "tilt" in live.report.decisions
 
 
 @pytest.mark.parametrize(("name", "by"), [("kinect", 0), ("body", 45)])

@@ -17,6 +17,7 @@ from moml_lite.motion import (
 )
 from moml_lite.motion.body import turn
 from moml_lite.motion.file_coordinates import ROTATIONS
+from tests.motion.trackers import LIMBS
 
 pytestmark = pytest.mark.filterwarnings("error")
 Z_UP = ROTATIONS["z"]
@@ -147,6 +148,34 @@ def test_a_take_that_starts_lying_is_not_stood_on_end():
         assert abs(retarget(lying, up="y").positions[0, 10, 1]) < 100
 
 
+def with_rest_pose(positions):
+    """As a BVH file gives them, whose rig stands along y."""
+    standing = posed(0, 0, 0)
+    return to_motion(Recording(positions, standing.skeleton, fps=25, rest=standing.positions[0]))
+
+
+@pytest.mark.parametrize("angles", [(-90, -90, -90), (0, 90, 90)], ids=["lies", "crawls"])
+@pytest.mark.parametrize("heading", [0, 0.8, np.pi / 2])
+def test_the_rest_pose_and_the_floor_show_the_way_up_of_someone_on_the_floor(angles, heading):
+    positions = turn(posed(*angles).positions - (0, 40, 0), np.array(heading))
+    np.testing.assert_allclose(retarget(with_rest_pose(positions)).world[:, 2], positions[:, 2], atol=1e-6)
+
+
+def test_someone_who_lies_with_their_feet_near_the_origin_is_not_stood_on_end():
+    lying = posed(90, 90, 90)
+    positions = lying.positions - (0, 0, lying.positions[..., 2].min() - 190)
+    positions[..., 1] += 20 - positions[..., 1].min()
+    assert retarget(with_rest_pose(positions)).report.decisions["up"].startswith("y, evident from the rest pose")
+    with pytest.raises(ValueError, match="up="):
+        retarget(moved(lying, positions))
+
+
+@pytest.mark.parametrize("y", [0, 50, 150, 1000])
+def test_someone_who_stands_along_another_axis_than_the_rest_pose_is_not_laid_down(y):
+    positions = (posed(0, 0, 0).positions - (0, 50, 2620 + y)) @ Z_UP
+    assert with_rest_pose(positions).source.decisions["up"].startswith("z")
+
+
 def test_a_wrong_up_axis_is_caught():
     with pytest.raises(ValueError, match="lying on its side"):
         retarget(posed(0, 0, 0), up="z")
@@ -188,6 +217,20 @@ def test_a_frame_rate_is_never_guessed(person):
 def test_half_a_body_is_refused_with_what_is_missing(person):
     with pytest.raises(ValueError, match=r"person: .*found no left_knee, left_ankle, right_knee, right_ankle among"):
         retarget(without(person, "knee", "ankle", "toe"))
+
+
+@pytest.mark.parametrize("parts", [("head",), ("head", "neck", "pelvis", "toe")])
+def test_a_missing_head_is_derived_from_the_shoulders(person, parts):
+    body = retarget(without(person, *parts))
+    errors = np.linalg.norm(body.world - retarget(person).world, axis=-1).mean(axis=0)
+    assert errors[10] < 60 and errors[LIMBS].max() < 15 and body.report.joints["head"] == "derived from the shoulders"
+
+
+def test_motives_hip_is_named_after_its_skeleton(person):
+    names = tuple(f"Anna:{name}" for name in ("Anna", *BODY.names[1:]))
+    body = retarget(to_motion(Recording(person.positions, names=names), fps=50))
+    assert body.report.joints["pelvis"] == "Anna:Anna"
+    np.testing.assert_allclose(body.world, retarget(person).world, atol=1e-6)
 
 
 def test_a_joint_that_is_named_but_never_tracked_is_lost_and_reported(person):

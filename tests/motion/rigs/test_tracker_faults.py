@@ -63,6 +63,63 @@ def test_a_lost_joint_is_lost_however_it_is_written_and_no_other_is(through, cle
     assert not breaks.any() and report["lost"].startswith(f"{lost.sum()} joint position")
 
 
+@pytest.mark.parametrize("name", ["body", "kinect", "coco"])
+@pytest.mark.parametrize("seed", range(3))
+def test_a_wild_joint_is_lost_and_no_other_is(through, clean, name, seed):
+    random, raw = np.random.default_rng(seed), as_set(clean, name)
+    wild = np.zeros(raw.shape[:2], dtype=bool)
+    for frame in random.choice(FRAME[3:], 40, replace=False):
+        wild[frame, random.choice(np.flatnonzero(np.isfinite(raw[0, :, 0])), random.integers(1, 3))] = True
+    offsets = random.normal(size=(wild.sum(), 3))
+    offsets *= 10 ** random.uniform(3.3, 5.7, (wild.sum(), 1)) / np.linalg.norm(offsets, axis=1, keepdims=True)
+    poses, breaks, report = through(changed(raw, wild, raw[wild] + offsets) / 1000, name)
+    np.testing.assert_allclose(poses, through(changed(raw, wild, np.nan) / 1000, name)[0], atol=2)
+    assert not breaks.any() and f"{wild.sum()} time(s), a joint was too far" in report["lost"]
+
+
+def test_a_joint_that_drifts_away_slowly_is_lost_too(through, clean):
+    drifting = changed(clean, np.s_[200:, 13, 1], clean[200:, 13, 1] + 30 * np.arange(100))
+    lost = np.isnan(through(drifting)[0]).any(axis=2)
+    assert lost[240:, 13].all() and lost.sum() == lost[200:, 13].sum()
+
+
+@pytest.mark.parametrize("size", [0.75, 1, 1.2])
+def test_jitter_loses_no_joint(through, clean, size):
+    assert "lost" not in through(noisy(size * clean, 30, 0, seed=0))[2]
+
+
+@pytest.mark.parametrize("model", ["room", "ltd"])
+@pytest.mark.parametrize("joint", [0, 1, 13])
+@pytest.mark.parametrize("frame", [0, 14])
+def test_with_no_skeleton_a_wild_joint_is_lost_too(clean, model, joint, frame):
+    model, answers = ml.load(model), []
+    poses = clean[:16] if model.in_room else ml.motion.centre_and_face(clean[:16])[0]
+    for value in 3000, np.nan:
+        online = ml.OnlinePredictor(model)
+        for pose in changed(poses, (frame, joint), poses[frame, joint] + value):
+            online.observe(pose)
+        answers.append(online.predict())
+    np.testing.assert_array_equal(*answers)
+
+
+@pytest.mark.parametrize("name", ["body", "coco", "kinect"])
+@pytest.mark.parametrize("lifted", [False, True], ids=["at the origin", "above it"])
+def test_poses_centred_on_the_hips_have_no_path(through, from_file, tmp_path_factory, name, lifted):
+    walk = ml.generate(6, activities="walk").world
+    centred = walk - walk[:, [1, 5] if name == "coco" else [0]].mean(axis=1, keepdims=True)
+    centred[..., 1] -= lifted * centred[..., 1].min(axis=1, keepdims=True)
+    assert through(as_set(centred, name), name)[2]["path"].startswith("none: the poses are centred")
+    assert "path" not in through(as_set(walk, name), name)[2]
+    from_file(as_set(centred, name), name).save(saved := tmp_path_factory.mktemp("saved") / "body.npz")
+    assert not read_motion(saved)[10:].has_path and from_file(as_set(walk, name), name).has_path
+
+
+def test_someone_who_stands_above_the_origin_has_a_path():
+    waving = ml.generate(5, activities="wave")
+    assert waving.has_path and not waving.path[:, ::2].any()
+    assert not ml.motion.Body(waving.positions, 25, BODY).has_path
+
+
 def test_a_pelvis_that_stays_at_the_origin_is_a_pelvis(through, clean):
     centred = changed(clean - clean[:, :1], np.s_[50:60, [1, 5]], 0)
     np.testing.assert_allclose(through(centred)[0], changed(centred, np.s_[50:60, [1, 5]], np.nan), atol=1e-6)
@@ -127,6 +184,18 @@ def test_a_tilted_camera_is_levelled(through, clean, degrees):
     poses, breaks, report = through(pitched(there_and_back, degrees) / 1000)
     assert distance(poses, there_and_back)[-100:].mean() < 35 and not breaks.any()  # 170 mm if left tilted
     assert int(report["tilt"].split()[2]) == pytest.approx(25, abs=4)
+
+
+@pytest.mark.parametrize("noise", [0, 10])
+@pytest.mark.parametrize(
+    "step", [(0, 0, 0), (0, 0, 10), (10, 0, 0), (0, 10, 3)], ids=["rests", "pushes", "sidles", "climbs"]
+)
+def test_someone_who_leans_is_not_levelled(through, clean, step, noise):
+    leaning = pitched(clean[:1] - clean[0, 3], 28) + FRAME[:, None, None] * step + (900, 80, 2000)
+    raw = noisy(leaning, noise, 0, seed=0)
+    poses, _, report = through(raw)
+    np.testing.assert_allclose(poses, raw, atol=1e-6)
+    assert "tilt" not in report
 
 
 def test_a_tilt_a_mirror_and_the_report_survive_saving_and_lead_back_to_the_file(from_file, clean, tmp_path):
@@ -221,3 +290,10 @@ def test_real_kinect_takes_draw_no_refusal_warning_or_repair(data_root, split):
             assert np.isfinite(on_the_floor(live, raw.positions[:180])[0]).all(), take.name
             for report in take.motion.report, live.report:
                 assert not {"start", "tilt", "repaired", "breaks", "lost"} & report.decisions.keys(), take.name
+
+
+@pytest.mark.parametrize("take", ["Male1_A9_LieDown", "Male1_A11_CrawlForward", "Male2_A12_CrawlBackward"])
+def test_real_takes_on_the_floor_have_y_up_and_draw_no_warning(data_root, take):
+    if not (path := data_root / "labs" / "accad" / f"{take}.bvh").exists():
+        pytest.skip("ACCAD's takes are not in the data folder")
+    assert retarget(read_motion(path)).report.decisions["up"].startswith("y,")
