@@ -13,7 +13,8 @@ from moml_lite.motion.resampling import bridged_gap
 _LONG_STEPS = 4  # after this many long steps in a row, one more of a like size is refused
 _LIKE_SIZE = 5.0  # a step that is this many times longer still is a pause
 _TRUSTED_STEPS = 10  # a clock that has made this many ordinary steps is in seconds, whatever gaps follow
-_STOPPED_SECONDS = 0.5  # one time may be given for this many seconds' worth of poses
+_STOPPED_SECONDS = 1.0  # a burst may give one time to this many seconds' worth of poses
+_JUDGED_SECONDS = 0.5  # after this many seconds' worth of poses, it shows whether most times repeat
 _COARSE_SECONDS = 0.05  # the coarsest usable clock; that of Windows ticks every 0.016 s
 _BURST_SECONDS = 2.0  # this many seconds' worth of poses may have been waiting when the stream starts
 
@@ -78,9 +79,8 @@ class Clock:
 
     def _is_coarse(self) -> bool:
         """Whether the clock has stopped, or mostly repeats its times and then jumps over several frames."""
-        rate = max(self._fps, self._steps / self._elapsed) if self._elapsed else self._fps  # poses may outrun fps
-        has_stopped = self._repeats_in_a_row >= max(_STOPPED_SECONDS * rate, 3)
-        mostly_repeats = self._steps >= max(_STOPPED_SECONDS * self._fps, 3) and 2 * self._repeats > self._steps
+        has_stopped = self._repeats_in_a_row >= max(_STOPPED_SECONDS * self._fps, 3)
+        mostly_repeats = self._steps >= max(_JUDGED_SECONDS * self._fps, 3) and 2 * self._repeats > self._steps
         return has_stopped or (mostly_repeats and self._finest > max(_COARSE_SECONDS, 1.5 / self._fps))
 
     def _count(self, step: float) -> None:

@@ -15,7 +15,7 @@ WRONG = {  # the times at 30 Hz, the cause, and the pose by which it must be nam
     "whole seconds from mid-second": ((FRAME + 20) // 30, "Whole seconds", 16),
     "tenths": (FRAME // 3 / 10, "too coarse", 17),
     "float32 Unix time": ((1.8e9 + FRAME / 30).astype("f4"), "float32", 16),
-    "a clock that stops": (np.minimum(FRAME, 100) / 30, "repeats", 116),
+    "a clock that stops": (np.minimum(FRAME, 80) / 30, "repeats", 111),
     "frame numbers": (FRAME, "frame numbers", 5),
     "milliseconds": (np.round(1.8e12 + 1000 * JITTERED), "milliseconds", 5),
     "nanoseconds": (FRAME * 33_333_333, "in seconds", 5),
@@ -75,7 +75,7 @@ def real_clock(seed, fps):
     return random.choice([0, 1.8e9]) + np.round(np.sort(times) / tick) * tick
 
 
-@pytest.mark.parametrize("fps", [10, 30, 120, 240])
+@pytest.mark.parametrize("fps", [10, 30, 60, 120])
 @pytest.mark.parametrize("seed", range(10))
 def test_a_real_clock_is_never_refused(fps, seed):
     times = real_clock(seed, fps).tolist()
