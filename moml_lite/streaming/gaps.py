@@ -1,4 +1,8 @@
-"""Guess the joints that a tracker has lost, from earlier frames only, so that a model always gets whole poses."""
+"""A stream's newest poses, with lost joints guessed from earlier frames, so that a model always gets whole poses.
+
+A model reads speeds from these poses. So, unlike in `motion.lost_joints`, a guess keeps the joint's speed for a while,
+and earlier guesses are revised when the joint is seen again.
+"""
 
 import numpy as np
 
@@ -6,7 +10,7 @@ from moml_lite.motion import BODY, Skeleton
 from moml_lite.motion.body import turn
 from moml_lite.motion.lost_joints import FARTHEST, STANDING
 
-FADE = 0.8  # the share of its speed that a lost joint keeps from one frame to the next: it rests after four frames' way
+FADE = 0.8  # the share of its speed that a lost joint keeps from one frame to the next: in all, it goes four frames on
 PRESENT = 0.2  # a frame with a smaller share of its joints has lost the person
 
 _SIDES = np.array([[BODY.names.index(f"{side}_{part}") for part in ("hip", "shoulder")] for side in ("left", "right")])
