@@ -15,6 +15,7 @@ from moml_lite.streaming.gaps import tracked
 REMEDY = "Feed ml.retarget(motion).positions, or give OnlinePredictor the tracker's skeleton= and fps=."
 LONG_BONES = [joint for joint, name in enumerate(BODY.names) if name.endswith(("knee", "ankle", "elbow"))]
 HIPS = [BODY.names.index("left_hip"), BODY.names.index("right_hip")]
+MOST_GLITCHES = 3  # first poses with a wild joint that are let through before one is examined
 BONE_LIMITS = BoneLimits({name: joint for joint, name in enumerate(BODY.names)})
 
 
@@ -65,25 +66,24 @@ class OwnPoses:
         fps = self.model.spec.fps
         self._clock, self._resampler = Clock(fps), Resampler(fps, fps)
         self._examined = self.model.spec.skeleton != BODY
-        self._in_place = True
+        self._in_place, self._glitches = True, 0
 
     def frames(self, values: ArrayLike, t: float | None) -> list[tuple[np.ndarray, bool]]:
         pose, shape = np.asarray(values, dtype=np.float64), (self.model.spec.joints, 3)
         if pose.shape != shape:
             raise ValueError(f"A pose for {self.model.name} has shape {shape}, not {pose.shape}. {REMEDY}")
-        given = pose = np.where(tracked(pose)[:, None], pose, np.nan)
-        wild = 0
-        if self.model.spec.skeleton == BODY:
-            pose, wild = BONE_LIMITS(given)
-        # One or two wild joints are a tracker's glitch. More suggest another unit, or another order of joints.
-        examined = not self._examined and wild not in (1, 2) and not np.isnan(given).any()
+        given = np.where(tracked(pose)[:, None], pose, np.nan)
+        pose, wild = BONE_LIMITS(given) if self.model.spec.skeleton == BODY else (given, 0)
+        # A wild joint or two are a glitch. More, or the same in pose after pose, suggest another unit or joint order.
+        is_glitch = 0 < wild <= 2 and self._glitches < MOST_GLITCHES
+        examined = not self._examined and not is_glitch and not np.isnan(given).any()
         if examined:
             self._examine(given)
         if self._resampler.started or t is not None:
             frames = self._resampler.push(pose, self._clock.tick(t))
         else:
             frames = [(pose, False)]
-        self._examined |= examined
+        self._examined, self._glitches = self._examined or examined, self._glitches + bool(wild)
         if self.model.in_room and self._in_place and tracked(pose[[BODY.root, *HIPS]]).all():
             self._in_place = bool(np.abs([*pose[BODY.root], np.diff(pose[HIPS, 2])[0]]).max() < 1)
         return frames

@@ -11,6 +11,7 @@ from moml_lite.motion.rigs.joint_map import SIDES
 _UPRIGHT = np.cos(np.radians(40))
 _FLOOR = (-0.1, 0.25)  # the height of the lowest joint of a body on the floor, in leg lengths
 _LYING = 0.8  # the hips and shoulders of someone who lies or crawls are lower than this, in leg lengths
+_TOUCHING, _CLIMB = 0.05, 2.0  # in leg lengths
 _LEAST_SHARE = 0.05  # of the frames, to show that someone who mostly lies also stands
 LEAST_DEGREES, MOST_DEGREES = 12.0, 45.0  # less may be the person's own lean, and more is no one standing
 LEAST_SECONDS = 1.0
@@ -54,11 +55,19 @@ def evident_up(body: Landmarks, rest: Landmarks | None = None) -> str:
 
 
 def lying_up(body: Landmarks, rest: Landmarks) -> str | None:
-    """The up axis of a rig's rest pose, if the body lies or crawls on that axis's floor."""
-    axis = _nearest(balance(rest))
-    if axis is None or axis in (_nearest(balance(body)), _nearest(_trunk(body))):
+    """The up axis of a rig's rest pose, if the body lies or crawls on that axis's floor.
+
+    Seen from the side, someone who stands near the origin looks much the same. So a body that could be standing along
+    y or z must touch that floor all the time, or travel farther along itself than a person climbs.
+    """
+    axis, weight = _nearest(balance(rest)), _nearest(balance(body))
+    if axis is None or axis in (weight, _nearest(_trunk(body))) or not _lies_on(body, axis, stands_along(body)):
         return None
-    return axis if _lies_on(body, axis, stands_along(body)) else None
+    if weight not in ("y", "z"):
+        return axis
+    touches = np.mean(abs(_heights(body, axis, body)[0]) > _TOUCHING) < _LEAST_SHARE
+    along = _heights(body, weight, ["left_hip", "right_hip"])[0]
+    return axis if touches or np.nanmax(along) - np.nanmin(along) > _CLIMB else None
 
 
 def contradicts(body: Landmarks, axis: str) -> bool:

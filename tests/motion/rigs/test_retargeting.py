@@ -157,7 +157,8 @@ def with_rest_pose(positions):
 @pytest.mark.parametrize("angles", [(-90, -90, -90), (0, 90, 90)], ids=["lies", "crawls"])
 @pytest.mark.parametrize("heading", [0, 0.8, np.pi / 2])
 def test_the_rest_pose_and_the_floor_show_the_way_up_of_someone_on_the_floor(angles, heading):
-    positions = turn(posed(*angles).positions - (0, 40, 0), np.array(heading))
+    crawled = np.arange(30)[:, None, None] * (0, 0, 70 * (angles[0] == 0))
+    positions = turn(posed(*angles).positions - (0, 20 if crawled.any() else 50, 0) + crawled, np.array(heading))
     np.testing.assert_allclose(retarget(with_rest_pose(positions)).world[:, 2], positions[:, 2], atol=1e-6)
 
 
@@ -174,6 +175,12 @@ def test_someone_who_lies_with_their_feet_near_the_origin_is_not_stood_on_end():
 def test_someone_who_stands_along_another_axis_than_the_rest_pose_is_not_laid_down(y):
     positions = (posed(0, 0, 0).positions - (0, 50, 2620 + y)) @ Z_UP
     assert with_rest_pose(positions).source.decisions["up"].startswith("z")
+
+
+def test_standing_with_no_floor_near_the_rest_poses_floor_is_refused():
+    positions = (posed(0, 0, 0).positions - (0, 900, 2740)) @ Z_UP
+    with pytest.raises(ValueError, match="up="):
+        with_rest_pose(positions)
 
 
 def test_a_wrong_up_axis_is_caught():

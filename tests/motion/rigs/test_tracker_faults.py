@@ -102,6 +102,14 @@ def test_with_no_skeleton_a_wild_joint_is_lost_too(clean, model, joint, frame):
     np.testing.assert_array_equal(*answers)
 
 
+def test_with_no_skeleton_a_joint_that_is_always_wild_is_refused_before_any_prediction(clean):
+    online = ml.OnlinePredictor(ml.load("room"))
+    with pytest.raises(ValueError, match="on the joints of ml.BODY"):
+        for pose in changed(clean, np.s_[:, 3], clean[:, 10]):
+            online.observe(pose)
+    assert not online.ready
+
+
 @pytest.mark.parametrize("name", ["body", "coco", "kinect"])
 @pytest.mark.parametrize("lifted", [False, True], ids=["at the origin", "above it"])
 def test_poses_centred_on_the_hips_have_no_path(through, from_file, tmp_path_factory, name, lifted):
