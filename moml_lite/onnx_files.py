@@ -14,8 +14,7 @@ import torch
 from torch import Tensor, nn
 
 from moml_lite.atomic import PathLike, atomic_path, check_writable
-from moml_lite.models import Forecaster, FromHistory, Room, frame_times
-from moml_lite.models.forecaster import Wrapper
+from moml_lite.models import Forecaster, frame_times
 from moml_lite.motion import BODY, generate
 
 FORMAT, VERSION = "onnx-model", 1
@@ -32,10 +31,10 @@ class Window(nn.Module):
 
     def __init__(self, model: Forecaster) -> None:
         super().__init__()
-        if any(_learns(type(part)) for part in model.modules() if isinstance(part, Forecaster)):
+        if model.adapts:
             raise ValueError(f"{model.name} learns from the stream, which ONNX cannot. Export a frozen model, as room.")
         self.model = copy.deepcopy(model).cpu().float().eval().requires_grad_(False)
-        self.frames = max(getattr(part, "history_frames", model.spec.past_frames) for part in model.modules())
+        self.frames = model.history_frames
 
     def forward(self, past: Tensor) -> Tensor:
         return self.model.predict({}, past[None], frame_times(past[None], self.model.spec.reach))[0]
@@ -49,12 +48,6 @@ class Window(nn.Module):
         person = generate((8 * self.frames + 1) / spec.fps, fps=spec.fps)
         poses = (person.world if self.model.in_room else person.positions)[: 8 * self.frames]
         return torch.tensor(poses, dtype=torch.float32).unflatten(0, (8, -1))
-
-
-def _learns(kind: type[Forecaster]) -> bool:
-    """Whether it does more with a stream than keep its newest poses, or pass it on."""
-    frozen = (Forecaster, Wrapper, FromHistory, Room)
-    return all((kind.learn, kind.observe) != (each.learn, each.observe) for each in frozen)
 
 
 def export_onnx(model: Forecaster, path: PathLike, *, overwrite: bool = False) -> float:

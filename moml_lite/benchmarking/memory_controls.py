@@ -6,7 +6,8 @@ import torch
 from torch import Tensor
 
 from moml_lite.models import Forecaster, Memory, MirrorAverage, Room, State, interpolate
-from moml_lite.models.memory.solve import rows_of
+from moml_lite.models.losses import MAX_RESIDUAL_MM
+from moml_lite.models.memory import Keys, squared_distances
 
 
 def untrained_kernel(memory: Memory, seed: int = 0) -> Memory:
@@ -26,7 +27,7 @@ def mirror_averaged(model: Forecaster) -> Forecaster:
 
 
 class CopyNearest(Forecaster):
-    """Add the mistake of the one most similar past window, by a trained memory's keys. It forgets nothing."""
+    """Add the residual of the one most similar past window, by a trained memory's keys. It forgets nothing."""
 
     def __init__(self, memory: Memory) -> None:
         super().__init__(memory.spec)
@@ -38,12 +39,13 @@ class CopyNearest(Forecaster):
     def replay(self, take: Tensor, newest: Tensor, times: Tensor) -> Tensor:
         memory, sides = self.memory, self.memory.parts.sides
         forecasts = memory.forecasts(take)
-        every, queries = torch.arange(len(forecasts)), newest - self.spec.past_frames + 1
+        every, queries = torch.arange(len(forecasts), device=take.device), newest - self.spec.past_frames + 1
         keys, residuals = memory.entries(take, forecasts, every)
-        rows, ends = rows_of(queries, sides).flatten(), every.repeat_interleave(sides)
-        similar, copies = memory.keys.kernel(keys.points[:, rows], keys.points), []
-        for horizon, mistakes in enumerate((residuals * keys.sizes[:, None]).unbind(1), start=1):
-            best = (similar * (ends + horizon <= ends[rows, None])).max(-1, keepdim=True)
-            copies.append(mistakes.take_along_dim(best.indices, dim=1) * (best.values > 0))
+        distances = squared_distances(*(Keys.of(rows.flatten(1, 2)).point for rows in (keys[:, queries], keys)))
+        arrived, copies = (queries[:, None] - every).repeat_interleave(sides, 0).repeat_interleave(sides, 1), []
+        for horizon, rows in enumerate(residuals.flatten(1, 2).unbind(2), start=1):
+            nearest = torch.where(arrived >= horizon, distances, torch.inf).min(-1, keepdim=True)
+            copies.append(rows.take_along_dim(nearest.indices, dim=1) * nearest.values.isfinite())
         corrections = memory.parts.join(torch.stack(copies).unflatten(2, (-1, sides)).permute(2, 0, 1, 3, 4))
+        corrections = corrections.clamp(-MAX_RESIDUAL_MM, MAX_RESIDUAL_MM)
         return interpolate(take[newest], forecasts[queries] + corrections, times)

@@ -26,14 +26,12 @@ from moml_lite.models.baselines.simple import (
 from moml_lite.models.config import Configurable, Spec
 from moml_lite.models.dct import Whiten, dct_matrix
 from moml_lite.models.fast_moml import FastMoML, ridge
-from moml_lite.models.forecaster import Forecaster, State, frame_times, interpolate, mirrored, windows
+from moml_lite.models.forecaster import Forecaster, State, frame_times, interpolate, mirrored, predict_along, windows
 from moml_lite.models.losses import UNIT_MM
-from moml_lite.models.memory import solve as memory_solve
-from moml_lite.models.memory.method import Memory
+from moml_lite.models.memory import Memory
 from moml_lite.models.moml import FCAdapter, GCAdapter, MoML
 from moml_lite.models.room.method import Room
 from moml_lite.models.room.network import RoomNet
-from moml_lite.models.shortcuts.replay import predict_along
 from moml_lite.models.stream_forms.adapters import StreamMoML
 from moml_lite.models.stream_forms.ridge import StreamFastMoML
 
@@ -49,7 +47,7 @@ __all__ = [  # noqa: RUF022
     "ALIEN", "KINDS", "LTD", "SPGSN", "UNIT_MM", "Backbone", "FCAdapter", "FastMoML", "Forecaster", "Frozen",
     "GCAdapter", "IgnoreLatency", "MoML", "MotionMixer", "Spec", "State", "ZeroVelocity", "dct_matrix",
     "fourier_features", "frame_times", "interpolate", "linear_attention", "ridge", "windows",
-    "FromHistory", "LinearForecaster", "LongHistory", "Memory", "MotionAttention", "ResSup", "SiMLPe", "memory_solve",
+    "FromHistory", "LinearForecaster", "LongHistory", "Memory", "MotionAttention", "ResSup", "SiMLPe",
     "Whiten", "mirrored", "predict_along", "Room", "RoomNet", "OneEuro", "Kalman", "StreamMoML", "StreamFastMoML",
     "Enlarged", "Small", "MirrorAverage", "DMGNN", "MSRGCN", "PGBIG", "SeSGCN", "NeRMo",
 ]  # fmt: skip

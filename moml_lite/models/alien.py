@@ -14,22 +14,32 @@ from torch import Tensor, nn
 from moml_lite.models.backbone import zero_linear
 from moml_lite.models.config import Spec
 from moml_lite.models.dct import Whiten, dct_matrix
-from moml_lite.models.forecaster import Forecaster, State, Trajectory, frame_times
+from moml_lite.models.forecaster import Forecaster, State, Trajectory, frame_times, replay_frozen
 from moml_lite.models.graph import new_adjacency
 from moml_lite.models.losses import UNIT_MM, Distance
+
+WEIGHTS_AT_ONCE = 2**24  # in scoring a take, since every window has networks of its own
 
 Layers = list[tuple[Tensor, Tensor]]
 """Each joint's network: a weight (batch, joints, inputs, width) and a bias (batch, joints, 1, width) a layer."""
 
 
 def fourier_features(time: Tensor, frequencies: int) -> Tensor:
-    """gamma(t) = [sin(k pi t), cos(k pi t)] for k = 1..frequencies: (...,) in [0, 1] -> (..., 2 frequencies)."""
+    """gamma(t) = [sin(k pi t), cos(k pi t)] for k = 1..frequencies: (...,) in [0, 1] -> (..., 2 frequencies).
+
+    >>> fourier_features(torch.tensor(0.0), 2)
+    tensor([0., 0., 1., 1.])
+    """
     angles = math.pi * time[..., None] * torch.arange(1, frequencies + 1, device=time.device)
     return torch.cat([angles.sin(), angles.cos()], dim=-1)
 
 
 def linear_attention(query: Tensor, key: Tensor, value: Tensor) -> Tensor:
-    """phi(Q) (phi(K)' V) / phi(Q) sum phi(K), with phi = elu + 1. All are (..., tokens, size)."""
+    """phi(Q) (phi(K)' V) / phi(Q) sum phi(K), with phi = elu + 1. All are (..., tokens, size).
+
+    >>> linear_attention(torch.zeros(1, 2), torch.zeros(2, 2), torch.tensor([[1.0], [3.0]]))
+    tensor([[2.0000]])
+    """
     query, key = nn.functional.elu(query) + 1, nn.functional.elu(key) + 1
     return query @ (key.mT @ value) / (query @ key.sum(-2)[..., None] + 1e-6)
 
@@ -93,7 +103,12 @@ class ALIEN(Forecaster):
     frequencies     Fourier features of time; 0 feeds in time itself. Keep it well below the window's length in
                     frames: faster waves are free to ring between the frames that the loss sees.
     reconstruction  lambda, the weight of the second head's loss; 0 leaves that head out
+
+    >>> ALIEN().predict({}, torch.zeros(1, 10, 17, 3), torch.tensor([[0.5, 12.25]])).shape
+    torch.Size([1, 2, 17, 3])
     """
+
+    batched = True
 
     def __init__(
         self,
@@ -142,6 +157,10 @@ class ALIEN(Forecaster):
         """The motion as a function of time (section D.1): one set of weights answers for every instant."""
         layers = self.generate(past)
         return lambda times: self.poses(self.prediction_head, self.implicit(layers, times), past, times)
+
+    def replay(self, take: Tensor, newest: Tensor, times: Tensor) -> Tensor:
+        weights = self.spec.joints * sum(layer.get_parameter("shared").numel() for layer in self.layers)
+        return replay_frozen(self, take, newest, times, at_once=max(WEIGHTS_AT_ONCE // weights, 1))
 
     def losses(self, past: Tensor, future: Tensor, latency: Tensor, distance: Distance) -> tuple[Tensor, Tensor]:
         """Algorithm 1's L_pred over frames N+L+1..N+L+T and L_rec over frames L+1..N+L, with L (batch,)."""

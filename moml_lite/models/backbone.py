@@ -1,4 +1,4 @@
-"""What every backbone is: a stem, a list of blocks and a linear head."""
+"""What every backbone is: a stem, a list of blocks and a linear head. Alone, it is a frozen forecaster."""
 
 from collections.abc import Callable, Sequence
 
@@ -7,7 +7,7 @@ from torch import Tensor, nn
 
 from moml_lite.models.config import Configurable, Spec
 from moml_lite.models.dct import Whiten, dct_matrix
-from moml_lite.models.forecaster import Forecaster, State, interpolate
+from moml_lite.models.forecaster import Forecaster, State
 from moml_lite.models.losses import UNIT_MM, Distance
 
 Adapters = Sequence[Callable[[Tensor], Tensor]] | nn.ModuleList
@@ -117,18 +117,21 @@ def zero_linear(inputs: int, outputs: int) -> nn.Linear:
     return layer
 
 
-# SECTION: A backbone as a forecaster that learns nothing from the stream.
-
-
 class Frozen(Forecaster):
-    """Predicts `spec.reach` whole frames, and slices or interpolates them for the times asked for."""
+    """A backbone as a forecaster that learns nothing from the stream.
+
+    >>> ml.evaluate(Frozen(ml.load("ltd-fc").backbone), ml.generate(2)).errors.shape
+    (4, 10)
+    """
+
+    batched = True
 
     def __init__(self, backbone: Backbone) -> None:
         super().__init__(backbone.spec)
         self.backbone = backbone
 
-    def predict(self, state: State, past: Tensor, times: Tensor) -> Tensor:
-        return interpolate(past[:, -1], self.backbone(past), times)
+    def forecast(self, state: State, past: Tensor) -> Tensor:
+        return self.backbone(past)
 
     def loss(self, clips: Tensor, distance: Distance) -> Tensor:
         """The backbone's own, on the query; unless this is a subclass, which may predict otherwise."""

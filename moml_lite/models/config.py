@@ -1,4 +1,4 @@
-"""Describe a model as plain data, and build it again from that description without running code from it."""
+"""What a model is built for; and how it is described as plain data, from which it can be built again."""
 
 import inspect
 from abc import ABCMeta
@@ -22,6 +22,9 @@ class Spec:
     """The papers' N is `past_frames`, T is `future_frames` and L_max is `max_latency`.
 
     `reach_frames` makes a model predict further than L_max + T frames, while a sub-task still has T.
+
+    >>> Spec(max_latency=5).reach
+    15
     """
 
     skeleton: Skeleton = BODY
@@ -45,6 +48,10 @@ class Spec:
     def reach(self) -> int:
         """How many frames after the newest observed one the model is trained to predict: L_max + T, or more."""
         return self.max_latency + self.future_frames if self.reach_frames is None else self.reach_frames
+
+    def starts_subtask(self, arrived: int) -> bool:
+        """Whether a sub-task begins, and the one before it ends, when this many frames of a stream have arrived."""
+        return (arrived - self.past_frames) % self.future_frames == 0
 
     def limbs(self) -> dict[str, list[int]]:
         """Group the joints into trunk, legs and arms. A leg leaves the trunk nearer the root than an arm does."""

@@ -9,7 +9,11 @@ from moml_lite.models.losses import UNIT_MM
 
 
 def dct_matrix(frames: int) -> Tensor:
-    """The orthonormal DCT-II, (coefficients, frames): D[k, t] = sqrt((2 - [k = 0]) / F) cos(pi (t + 1/2) k / F)."""
+    """The orthonormal DCT-II, (coefficients, frames): D[k, t] = sqrt((2 - [k = 0]) / F) cos(pi (t + 1/2) k / F).
+
+    >>> dct_matrix(4)[0]
+    tensor([0.5000, 0.5000, 0.5000, 0.5000])
+    """
     index = torch.arange(frames, dtype=torch.float64)
     matrix = torch.cos(math.pi * (index + 0.5) * index[:, None] / frames) * math.sqrt(2 / frames)
     matrix[0] /= math.sqrt(2)

@@ -6,7 +6,8 @@ import torch
 from torch import Tensor, nn
 
 from moml_lite.models.backbone import Backbone
-from moml_lite.models.forecaster import Forecaster, State, interpolate
+from moml_lite.models.forecaster import Forecaster, State, replay_one_support
+from moml_lite.models.losses import Distance
 from moml_lite.models.torch_tools import in_eval_mode, solve
 
 
@@ -14,6 +15,9 @@ def ridge(features: Tensor, targets: Tensor, penalty: Tensor | float, dual: bool
     """Solve MoML's eq. 7: (..., rows, width) and (..., rows, outputs) -> (..., width, outputs).
 
     The primal form (H'H + lambda I)^-1 H'Y equals the dual H'(HH' + lambda I)^-1 Y. The smaller system is the default.
+
+    >>> ridge(torch.tensor([[1.0], [2.0]]), torch.tensor([[3.0], [6.0]]), penalty=1.0)
+    tensor([[2.5000]])
     """
     rows, width = features.shape[-2:]
     dual = rows < width if dual is None else dual
@@ -23,7 +27,10 @@ def ridge(features: Tensor, targets: Tensor, penalty: Tensor | float, dual: bool
 
 
 def regularised_solve(gram: Tensor, right: Tensor, penalty: Tensor | float) -> Tensor:
-    """(G + lambda I)^-1 B: (..., size, size) and (..., size, outputs) -> the latter's shape."""
+    """(G + lambda I)^-1 B: (..., size, size) and (..., size, outputs) -> the latter's shape.
+
+    lambda is one number, or one for each row: (..., size, 1).
+    """
     regularised = gram + penalty * torch.eye(gram.shape[-1], dtype=gram.dtype, device=gram.device)
     if right.shape[:-1] != regularised.shape[:-1]:  # or PyTorch might take B for a batch of vectors
         right = right.expand(*torch.broadcast_shapes(regularised.shape[:-1], right.shape[:-1]), -1)
@@ -36,8 +43,14 @@ class FastMoML(Forecaster):
     With `centred`, W0 is the meta-learned head. Without it W0 = 0, which is eq. 7 as printed: one window must then
     determine the whole head, and the backbone's own head serves only the first sub-task.
     The state holds W, with one row for each task of a batch. It is empty before any support.
+
+    >>> model, clips = FastMoML(ml.load("ltd").backbone), torch.tensor(ml.generate(2).positions[None, :20]).float()
+    >>> model.learn({}, clips[:, :10], clips[:, 10:])["head"].shape
+    torch.Size([1, 97, 60])
     """
 
+    batched = True
+    replay = replay_one_support
     MIN_PENALTY = 1e-2  # keeps the solve regular in float32 when the rows are all alike
 
     def __init__(self, backbone: Backbone, initial_penalty: float = 1000.0, centred: bool = True) -> None:
@@ -79,7 +92,15 @@ class FastMoML(Forecaster):
         """Solve for each task's support afresh, whatever `state` holds."""
         return {"head": self.solve(in_eval_mode(self).rows(past), past, future)}
 
-    def predict(self, state: State, past: Tensor, times: Tensor) -> Tensor:
+    def forecast(self, state: State, past: Tensor) -> Tensor:
         """Y = H W, with the meta-learned head until there is a support."""
-        head = state["head"] if state else self.prior()
-        return interpolate(past[:, -1], self.backbone.decode(self.rows(past) @ head, past), times)
+        return self.backbone.decode(self.rows(past) @ (state["head"] if state else self.prior()), past)
+
+    def loss(self, clips: Tensor, distance: Distance) -> Tensor:
+        """Eq. 5. Unless `centred`, that never reaches the backbone's head, which is then fitted to H as it is."""
+        if self.centred:
+            return super().loss(clips, distance)
+        past, future = self.task(clips)[2:]
+        with torch.no_grad():
+            rows = in_eval_mode(self).rows(past)
+        return super().loss(clips, distance) + distance(self.backbone.decode(rows @ self.prior(), past), future)

@@ -11,7 +11,7 @@ UNIT_MM = 100.0
 Distance = Callable[[Tensor, Tensor], Tensor]
 
 LATER_WEIGHT = 0.2  # of a frame after the sub-task's T, whose large errors would rule a loss
-MAX_MISTAKE_MM = 1000.0  # a larger one is a tracker's glitch, and is not worth learning from
+MAX_RESIDUAL_MM = 1000.0  # a larger one is a tracker's glitch, and is not worth learning from
 
 
 def squared(prediction: Tensor, target: Tensor) -> Tensor:

@@ -2,23 +2,24 @@
 
 eqs. 1 to 3  `FCAdapter` and `GCAdapter`, which follow each block of a backbone and hold theta
 eq. 4        `MoML.support_loss`
-Algorithm 1  `MoML.inner_loop` adapts theta to one task, and `MoML.learn` does so for all tasks
-eq. 5        `MoML.predict` on the query, scored by the `Forecaster.loss` that every method shares
+Algorithm 1  `MoML.learn` calls `inner_loop`, which takes `gradients` of that loss and a `step`, for all tasks at once
+eq. 5        `MoML.forecast` on the query, scored by the `Forecaster.loss` that every method shares
 eq. 6        the trainer's outer loop differentiates that loss, through `learn`
+
+Adapted weights have a task axis: a matrix (width, hidden) becomes (tasks, width, hidden). The adapters' products
+broadcast over that axis, so each window of a batch meets its own task's weights.
 """
 
 from collections.abc import Callable
-from functools import partial
 
 import torch
 from torch import Tensor, nn
 
 from moml_lite.models.backbone import Backbone
-from moml_lite.models.forecaster import Forecaster, State, interpolate
+from moml_lite.models.forecaster import Forecaster, State, replay_one_support
 from moml_lite.models.graph import GraphConv
 from moml_lite.models.losses import distance_named
-from moml_lite.models.tasks import each_task, per_task, with_weights
-from moml_lite.models.torch_tools import in_eval_mode
+from moml_lite.models.torch_tools import in_eval_mode, recordable, recording, shared_copy, with_weights_per_item
 
 
 class FCAdapter(nn.Module):
@@ -59,23 +60,30 @@ class NodeAdapter(FCAdapter):
         self.w2 = nn.Parameter(torch.zeros(nodes, hidden, width))
 
     def forward(self, hidden: Tensor) -> Tensor:
-        return torch.einsum("bnh,nhw->bnw", nn.functional.gelu(self.norm(hidden) @ self.w1), self.w2) + hidden
+        return torch.einsum("...nh,...nhw->...nw", nn.functional.gelu(self.norm(hidden) @ self.w1), self.w2) + hidden
 
 
 class MoML(Forecaster):
-    """A backbone with adapters, whose adaptive parameters (theta) take gradient steps on the last mistake.
+    """A backbone with adapters, whose adaptive parameters (theta) take gradient steps on the last error.
 
     adapter       "fc", "gc" or "node" after each block; "last" for one linear layer after the last block; or "none"
     adapt         theta: "adapters" (MoML), "all" (MAML) or "head" (Fast-MoML's layer, by gradient)
-    inner_loss    "squared" is eq. 4; "mpjpe" is less swayed by one joint's large mistake
+    inner_loss    "squared" is eq. 4; "mpjpe" is less swayed by one joint's large error
     second_order  differentiate through the inner steps (eq. 6), or treat each step as a constant
     learn_start   train theta's starting values too
     learn_rates   train a factor on the inner rate for each tensor of theta
-    max_step      the longest inner step, so that no rate or mistake can overflow the weights
+    max_step      the longest inner step, so that no rate or error can overflow the weights
 
     Algorithm 1 as printed has `second_order`, `learn_start` and `learn_rates` off.
     The state holds theta, with one row for each task of a batch. It is empty before any support.
+
+    >>> model, clips = MoML(ml.load("ltd").backbone), torch.tensor(ml.generate(2).positions[None, :20]).float()
+    >>> model.learn({}, clips[:, :10], clips[:, 10:])["adapters.0.w1"].shape
+    torch.Size([1, 96, 32])
     """
+
+    batched = True
+    replay = replay_one_support
 
     def __init__(
         self,
@@ -103,7 +111,7 @@ class MoML(Forecaster):
         if not learn_start:
             for parameter in self.theta().values():
                 parameter.requires_grad_(False)
-                if not parameter.any():  # a layer that stayed at zero would block every gradient behind it
+                if not (parameter.is_meta or parameter.any()):  # a layer that stayed zero would block every gradient
                     nn.init.normal_(parameter, std=0.01)
 
     def theta(self) -> State:
@@ -114,38 +122,57 @@ class MoML(Forecaster):
         """The unadapted network: (batch, N, joints, 3) -> (batch, reach, joints, 3)."""
         return self.backbone(past, self.adapters)
 
-    def support_loss(self, theta: State, past: Tensor, future: Tensor) -> Tensor:
-        """Eq. 4, the temporary prediction loss of one task: (N, joints, 3) and (T, joints, 3) -> one number."""
-        return distance_named(self.inner_loss)(with_weights(self, theta, past)[: len(future)], future)
+    def adapted(self, theta: State, past: Tensor) -> Tensor:
+        """`forward`, with each task's own theta."""
+        if self.adapt == "adapters":
+            return self.backbone(past, self.adapters_with(theta))
+        return with_weights_per_item(self, theta, past)  # a backbone's own layers do not broadcast over tasks
 
-    def inner_loop(self, past: Tensor, future: Tensor, grad: Callable = torch.func.grad) -> State:
-        """Algorithm 1, for one task: theta <- theta - alpha grad L_tmp, `inner_steps` times."""
-        theta = self.theta()
-        for _ in range(self.inner_steps):
-            with torch.set_grad_enabled(self.second_order and torch.is_grad_enabled()):
-                gradients = grad(self.support_loss)(theta, past, future)
-            theta = self.step(theta, gradients)
-        return theta
-
-    def step(self, theta: State, gradients: State) -> State:
-        """theta - alpha gradients, with a learned alpha for each tensor. The step is no longer than `max_step`."""
-        rates = self.inner_lr * self.log_rates.exp()
-        squares = torch.stack([gradients[name].square().sum() for name in theta])
-        alphas = rates * ((rates * squares * rates).sum() / self.max_step**2).clamp(min=1).rsqrt()
-        return {name: theta[name] - alpha * gradients[name] for name, alpha in zip(theta, alphas, strict=True)}
+    def adapters_with(self, theta: State) -> nn.ModuleList:
+        """A copy of the adapters that holds theta. One task needs no task axis, and is faster without it."""
+        weights = {name.removeprefix("adapters."): value.squeeze(0) for name, value in theta.items()}
+        return shared_copy(self.adapters, weights)
 
     def learn(self, state: State, past: Tensor, future: Tensor) -> State:
-        """Algorithm 1, for all tasks. Each starts again from the meta-learned theta, whatever `state` holds."""
-        return each_task(in_eval_mode(self).inner_loop, past, future)
+        """Each task starts again from the meta-learned theta, whatever `state` holds. A support has no dropout."""
+        return in_eval_mode(self).inner_loop(past, future)
 
-    def predict(self, state: State, past: Tensor, times: Tensor) -> Tensor:
-        """The query's prediction in eq. 5: the network, with each task's own theta."""
-        if self.adapt == "adapters":  # the backbone is the same for all tasks, so it runs as one ordinary batch
-            adapters = [partial(per_task, adapter, state, f"adapters.{i}.") for i, adapter in enumerate(self.adapters)]
-            frames = self.backbone(past, adapters)
-        else:
-            frames = per_task(self, state, "", past)
-        return interpolate(past[:, -1], frames, times)
+    def inner_loop(self, past: Tensor, future: Tensor) -> State:
+        """Algorithm 1, for all tasks: theta <- theta - alpha grad L_tmp, `inner_steps` times."""
+        theta = {name: start.expand(len(past), *start.shape) for name, start in self.theta().items()}
+        for _ in range(self.inner_steps):
+            theta = self.step(theta, self.gradients(self.support_loss, theta, past, future))
+        return theta
+
+    def support_loss(self, theta: State, past: Tensor, future: Tensor) -> Tensor:
+        """Eq. 4, the temporary prediction loss, summed over the tasks. Each task's theta affects only its own term."""
+        return len(past) * distance_named(self.inner_loss)(self.adapted(theta, past)[:, : future.shape[1]], future)
+
+    def gradients(self, loss: Callable[..., Tensor], theta: State, *support: Tensor) -> State:
+        """The gradient of `loss(theta, *support)` for each tensor of theta. One backward pass serves all tasks."""
+        keep_graph = self.second_order and torch.is_grad_enabled()  # so that the outer loop can differentiate this
+        with recording(twice=keep_graph):
+            theta = {
+                name: value if keep_graph and value.requires_grad else recordable(value).detach().requires_grad_()
+                for name, value in theta.items()
+            }
+            total = loss(theta, *map(recordable, support))
+            found = torch.autograd.grad(total, [*theta.values()], create_graph=keep_graph, materialize_grads=True)
+        return dict(zip(theta, found, strict=True))
+
+    def step(self, theta: State, gradients: State) -> State:
+        """theta - alpha gradients, with a learned alpha for each tensor. No task's step is longer than `max_step`."""
+        rates = (self.inner_lr * self.log_rates.exp())[:, None]
+        squares = torch.stack([gradients[name].reshape(len(theta[name]), -1).square().sum(1) for name in theta])
+        alphas = rates * ((rates * squares * rates).sum(0) / self.max_step**2).clamp(min=1).rsqrt()  # (tensors, tasks)
+        return {
+            name: value - alpha.view(-1, *[1] * (value.ndim - 1)) * gradients[name]
+            for (name, value), alpha in zip(theta.items(), alphas, strict=True)
+        }
+
+    def forecast(self, state: State, past: Tensor) -> Tensor:
+        """The query's prediction in eq. 5."""
+        return self.adapted(state, past) if state else self(past)
 
     def adaptive_names(self, adapt: str) -> list[str]:
         """Which parameters are theta. The paper's Table 4 compares these choices."""
@@ -172,7 +199,7 @@ class LastLayer(nn.Module):
         self.weight, self.bias = nn.Parameter(torch.zeros(width, width)), nn.Parameter(torch.zeros(width))
 
     def forward(self, hidden: Tensor) -> Tensor:
-        return hidden @ self.weight + self.bias + hidden
+        return hidden @ self.weight + self.bias[..., None, :] + hidden
 
 
 def make_adapters(backbone: Backbone, kind: str, hidden: int) -> nn.ModuleList:

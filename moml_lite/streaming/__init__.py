@@ -1,8 +1,7 @@
-"""Sub-tasks, the stream loop, and the errors that come of it."""
+"""Sub-tasks, the stream step, and the errors that come of it."""
 
-from moml_lite.streaming.crowd import Crowd
 from moml_lite.streaming.evaluation import evaluate, jitter
-from moml_lite.streaming.online import OnlinePredictor
+from moml_lite.streaming.online import Crowd, OnlinePredictor
 from moml_lite.streaming.result import Result, mpjpe
 from moml_lite.streaming.scores import Faults, Scores, score, score_tracked
 

@@ -1,4 +1,4 @@
-"""Run a model along a whole take."""
+"""Run a model along a whole take, whose frames may arrive late: by a fixed delay, or by one for each sub-task."""
 
 from collections.abc import Iterable, Iterator, Sized
 from dataclasses import dataclass
@@ -6,19 +6,22 @@ from itertools import islice, repeat
 from numbers import Integral, Real
 
 import numpy as np
+import torch
 
-from moml_lite.models import Forecaster
+from moml_lite.models import Forecaster, frame_times, interpolate, windows
+from moml_lite.models.torch_tools import in_eval_mode
 from moml_lite.motion import Body, Motion, centre_and_face, prepare
 from moml_lite.streaming.gaps import is_enough, tracked
-from moml_lite.streaming.margins import COVERAGE
-from moml_lite.streaming.replay import Answers, in_batches
+from moml_lite.streaming.margins import COVERAGE, Margins
+from moml_lite.streaming.person import Person
 from moml_lite.streaming.result import Result, tracked_errors
-from moml_lite.streaming.stream import Stream
+from moml_lite.streaming.stream import to_numpy
 from moml_lite.terminal import printable
 
-# SECTION: How late the frames are: a fixed delay, or one for each sub-task.
-
 Latency = int | Iterable[int]
+
+Answers = tuple[np.ndarray, np.ndarray | None]
+"""Predictions (S, K, joints, 3), and their margins (S, K, joints) if the model has any."""
 
 
 @dataclass(frozen=True)
@@ -36,7 +39,11 @@ class Jitter:
 
 
 def jitter(low: int = 0, high: int = 5, *, seed: int = 0) -> Jitter:
-    """A latency for each sub-task, drawn evenly from `low` to `high` frames: `evaluate(..., latency=jitter(0, 5))`."""
+    """A latency for each sub-task, drawn evenly from `low` to `high` frames: `evaluate(..., latency=jitter(0, 5))`.
+
+    >>> ml.evaluate(ml.load("alien"), ml.generate(2), latency=jitter(2, 2)).latency
+    array([2, 2, 2])
+    """
     if not (isinstance(low, Integral) and isinstance(high, Integral) and 0 <= low <= high):
         raise ValueError(f"jitter needs whole frames with 0 <= low <= high, not low={low} and high={high}.")
     return Jitter(low, high, seed)
@@ -87,6 +94,10 @@ def evaluate(
     With latency L, a sub-task that has seen frames up to n is scored on n+L+1 to n+L+T. `latency` is one number of
     frames, or one for each sub-task. `shift=0.5` scores the instants half a frame earlier, against `motion` at its
     own, higher frame rate.
+
+    >>> result = evaluate(ml.load("ltd"), ml.generate(2))
+    >>> result.newest, result.predictions.shape
+    (array([ 9, 19, 29, 39]), (4, 10, 17, 3))
     """
     if not isinstance(model, Forecaster) or not isinstance(motion, Motion):
         raise ValueError("evaluate takes a model and a motion, as in ml.evaluate(ml.load('ltd'), ml.sample('01_01')).")
@@ -111,8 +122,8 @@ def evaluate(
         raise ValueError(f"Cannot evaluate {printable(motion.name or 'this motion')}: {error}") from None
 
     poses = np.where(is_tracked[..., None], body.world, np.nan) if model.in_room else body.positions
-    batched = in_batches(model, poses, body.breaks, newest, ahead - shift)
-    predictions, margins = batched or frame_by_frame(model, poses, body.breaks, newest, ahead - shift)
+    asked = model, poses, body.breaks, newest, ahead - shift
+    predictions, margins = replayed(*asked) or streamed(*asked)
     placed = None if model.travels else body.to_world(predictions, newest[:, None], 0, travel=False)
     if model.in_room:
         placed, predictions = predictions, around_pelvis(predictions)
@@ -150,11 +161,11 @@ def around_pelvis(poses: np.ndarray) -> np.ndarray:
     return centre_and_face(poses.reshape(-1, *poses.shape[-2:]))[0].reshape(poses.shape)
 
 
-def frame_by_frame(
+def streamed(
     model: Forecaster, poses: np.ndarray, breaks: np.ndarray, newest: np.ndarray, times: np.ndarray
 ) -> Answers:
     """What a stream of `poses` predicts for `times` (S, K) as each frame of `newest` (S,) arrives, and its margins."""
-    stream, predictions, margins = Stream(model), [], []
+    stream, predictions, margins = Person(model), [], []
     for frame, ahead in zip(newest, times, strict=True):
         while stream.arrived <= frame:
             stream.observe(poses[stream.arrived], breaks[stream.arrived])
@@ -162,3 +173,32 @@ def frame_by_frame(
         if stream.margins:
             margins.append(stream.margin(ahead, COVERAGE))
     return np.stack(predictions), np.stack(margins) if margins else None
+
+
+@torch.no_grad()
+def replayed(
+    model: Forecaster, poses: np.ndarray, breaks: np.ndarray, newest: np.ndarray, times: np.ndarray
+) -> Answers | None:
+    """`streamed`, by the model's own `replay`. None if it has none, or if the take has a gap."""
+    spec, poses = model.spec, poses[: newest[-1] + 1]
+    if breaks[: len(poses)].any() or not tracked(poses).all():
+        return None
+    model, take = in_eval_mode(model), model.tensor(poses)
+    if not model.has_margins:
+        predictions = model.replay(take, torch.as_tensor(newest, device=take.device), model.tensor(times))
+        return None if predictions is None else (to_numpy(predictions), None)
+
+    # Margins learn from a whole forecast at the start of every sub-task, whether it was asked for or not.
+    frames = np.union1d(newest, np.arange(spec.past_frames - 1, len(poses), spec.future_frames))
+    ends, rows = torch.as_tensor(frames, device=take.device), np.searchsorted(frames, newest)
+    if (forecasts := model.replay(take, ends, frame_times(take[ends], spec.reach))) is None:
+        return None
+    margins, radii = Margins(spec), []
+    log_radii = to_numpy(model.log_radii(windows(take, ends, spec.past_frames), forecasts))
+    for row, (frame, forecast) in enumerate(zip(frames, to_numpy(forecasts), strict=True)):
+        if spec.starts_subtask(frame + 1):
+            margins.reveal(frame, poses[max(frame + 1 - spec.future_frames, 0) : frame + 1])
+            margins.file(frame, forecast, log_radii[row])
+        asked_now = times[slice(*rows.searchsorted([row, row + 1]))]
+        radii += [margins.radii(log_radii[row], ahead, COVERAGE) for ahead in asked_now]
+    return to_numpy(interpolate(take[ends[rows]], forecasts[rows], model.tensor(times))), np.stack(radii)

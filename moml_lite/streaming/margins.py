@@ -7,10 +7,9 @@ The model says how far off it expects to be. The stream's own errors then correc
 from numbers import Real
 
 import numpy as np
-import torch
 
 from moml_lite.models.config import Spec
-from moml_lite.models.room.spread import COVERAGES, Spread
+from moml_lite.models.room.spread import COVERAGES
 
 LEVELS = np.array(COVERAGES)[:, None, None]
 COVERAGE = 0.9  # of the margins that are scored and drawn
@@ -25,16 +24,11 @@ def logit(share: np.ndarray | float) -> np.ndarray:
 
 
 class Margins:
-    """One stream's correction to a model's `Spread`, for each coverage, horizon and joint."""
+    """One stream's correction to a model's `log_radii`, for each coverage, horizon and joint."""
 
-    def __init__(self, spread: Spread, spec: Spec) -> None:
-        self.spread, self.offsets, self.steps = spread, np.zeros((len(COVERAGES), spec.reach, spec.joints)), 0
+    def __init__(self, spec: Spec) -> None:
+        self.offsets, self.steps = np.zeros((len(COVERAGES), spec.reach, spec.joints)), 0
         self._waiting: list[tuple[int, np.ndarray, np.ndarray]] = []  # each forecast's frame, poses and log radii
-
-    def expected(self, past: torch.Tensor, forecast: torch.Tensor) -> np.ndarray:
-        """The model's own log radii, (batch, coverages, reach, joints)."""
-        with torch.no_grad():
-            return self.spread(past, forecast).cpu().numpy()
 
     def file(self, frame: int, forecast: np.ndarray, expected: np.ndarray) -> None:
         """Keep the forecast (reach, joints, 3) that was made at `frame`, until its truth has arrived."""

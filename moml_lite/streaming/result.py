@@ -1,4 +1,4 @@
-"""What a model predicted along one take, beside what happened."""
+"""The error of a pose; and what a model predicted along one take, beside what happened."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,8 +10,6 @@ from moml_lite.motion import BODY, Body, Motion, Skeleton
 from moml_lite.motion.lost_joints import last_seen
 from moml_lite.terminal import printable
 
-# SECTION: The error of a pose, and where along a prediction it is read.
-
 LIMB_JOINTS = tuple(
     f"{side}_{part}" for side in ("left", "right") for part in ("hip", "knee", "ankle", "shoulder", "elbow", "wrist")
 )
@@ -22,6 +20,9 @@ def mpjpe(predictions: ArrayLike, targets: ArrayLike, weights: ArrayLike | None 
     """Mean per-joint position error, sum_j w_j |prediction_j - target_j|: (..., joints, 3) -> (...).
 
     Without `weights`, every joint counts equally.
+
+    >>> float(mpjpe([[0, 0, 0], [3, 4, 0]], np.zeros((2, 3))))
+    2.5
     """
     distances = np.linalg.norm(np.subtract(predictions, targets), axis=-1)
     return distances.mean(axis=-1) if weights is None else distances @ np.asarray(weights)

@@ -8,15 +8,16 @@ import numpy as np
 
 from moml_lite.datasets import Dataset, Take
 from moml_lite.datasets.base import TRACKER_FPS
+from moml_lite.datasets.seen import without_seen_takes
 from moml_lite.models import Forecaster
-from moml_lite.motion import BODY, Motion, simulate_tracker
+from moml_lite.motion import BODY, LiveRetargeter, Motion, simulate_tracker
 from moml_lite.motion.lost_joints import last_seen
-from moml_lite.motion.motion import interpolate
+from moml_lite.motion.resampling import interpolate
 from moml_lite.motion.rigs.joint_map import map_joints
-from moml_lite.streaming.evaluation import Latency, checked_latency, evaluate
+from moml_lite.streaming.evaluation import Answers, Latency, checked_latency, evaluate, replayed
+from moml_lite.streaming.gaps import tracked
 from moml_lite.streaming.margins import COVERAGE
 from moml_lite.streaming.online import OnlinePredictor
-from moml_lite.streaming.replay import Answers, tracked_in_batches
 from moml_lite.streaming.result import LIMB_JOINTS, Result, horizon_index, tracked_errors
 
 IN_ROOM = {"room": "room_errors", "hold": "hold_room_errors"}  # where a Result has these measures
@@ -67,9 +68,9 @@ class Scores:
         return float(np.mean(list(self.by_group(ms).values()) or np.nan))
 
     def gain(self, control: "Scores", ms: float, draws: int = 2000) -> tuple[float, float, float]:
-        """Per cent less error than `control`, and a 95% interval from redrawing each group's takes, in pairs.
+        """Per cent less error than `control`, and a 95% interval from a paired bootstrap of each group's takes.
 
-        With one take in each group there is nothing to redraw, and the interval's ends are NaN. See `in_stretches`.
+        With one take in each group there is nothing to resample, and the interval's ends are NaN. See `in_stretches`.
         """
         if self.takes != control.takes:
             raise ValueError("A gain compares two models on the same takes.")
@@ -92,6 +93,10 @@ def score(model: Forecaster, data: Dataset, split: str, latency: Latency = 0, sh
     """Evaluate every take of a split that holds a sub-task, adapting afresh in each.
 
     `shift` scores between frames, as in `evaluate`. Takes that know their place in the room are scored there too.
+
+    >>> data = ml.Dataset.from_bodies(test=[ml.generate(4)])
+    >>> score(ml.load("ltd"), data, "test").mpjpe(400) < score(ml.load("zero-velocity"), data, "test").mpjpe(400)
+    True
     """
     if (model.spec.skeleton, model.spec.fps) != (data.skeleton, data.fps):
         raise ValueError(
@@ -99,7 +104,7 @@ def score(model: Forecaster, data: Dataset, split: str, latency: Latency = 0, sh
         )
     longest = checked_latency(model, getattr(latency, "high", 0) if isinstance(latency, Iterable) else latency)
     needed = model.spec.past_frames + model.spec.future_frames + longest
-    takes = [take for take in data.takes(split) if len(take.motion) >= needed]
+    takes = [take for take in without_seen_takes(data, split, [model]).takes(split) if len(take.motion) >= needed]
     if not takes:
         raise ValueError(f"The {split} split of {data.name} has no take of {needed} frames or more to score.")
     in_room = all(take.motion.path is not None for take in takes)
@@ -171,10 +176,14 @@ def score_tracked(model: Forecaster, data: Dataset, split: str, faults: Faults |
     Beside it: "hold", the same for holding still; "coverage" and "radius" of the 90% margins, and the mean "fixed
     radius" with which each held joint would be covered as often; "sliding", the speed in mm/s of an ankle that is truly
     planted; "bones", the error of the limbs' lengths; and the "true sliding" and "true bones" of the take itself.
+
+    >>> data = ml.Dataset.from_bodies(test=[ml.generate(4)])
+    >>> score_tracked(ml.load("room"), data, "test", Faults(noise_mm=10)).horizons_ms
+    array([ 200.,  400., 1000.])
     """
     if model.spec.skeleton != BODY:
         raise ValueError(f"{model.name} is for another skeleton. The error in the room is for the joints of ml.BODY.")
-    faults = faults or Faults()
+    data, faults = without_seen_takes(data, split, [model]), faults or Faults()
     takes = [take for take in data.takes(split) if take.motion.duration > FIRST_SECONDS + HORIZONS[0]]
     if not takes:
         raise ValueError(f"The {split} split of {data.name} has no take that is long enough to score in the room.")
@@ -202,7 +211,7 @@ def watch(model: Forecaster, take: Take, faults: Faults, seed: int) -> Watched:
     ahead, within = np.stack([HORIZONS - STRIDE_SECONDS, HORIZONS]), online.reach >= HORIZONS
     due = np.searchsorted(tracker.times, np.arange(FIRST_SECONDS, tracker.times[-1], EVERY_SECONDS) - 1e-6)
     asked = [(pose, t if faults.interval_ms else None) for t, pose in tracker], due, ahead[:, within].ravel()
-    batched = online.tracker and tracked_in_batches(model, online.tracker, *asked)
+    batched = online.tracker and tracked_at_once(model, online.tracker, *asked)
     poses, margins = batched or pose_by_pose(online, *asked)
     predicted = np.full((len(due), *ahead.shape, len(LIMBS), 3), np.nan)
     radii = np.full((len(due), *ahead.shape, len(LIMBS)), np.nan)
@@ -214,6 +223,36 @@ def watch(model: Forecaster, take: Take, faults: Faults, seed: int) -> Watched:
     truth = interpolate(clean.positions[:, limbs], at.clip(max=len(clean) - 1).ravel()).reshape(predicted.shape)
     truth[(at > len(clean) - 1) | ~within] = np.nan
     return Watched(predicted, truth, held, radii[:, 1], np.nanmedian(lengths(clean.positions[:, limbs]), axis=0))
+
+
+def tracked_at_once(
+    model: Forecaster,
+    tracker: LiveRetargeter,
+    observed: Iterable[tuple[np.ndarray, float | None]],
+    due: np.ndarray,
+    at: np.ndarray,
+) -> Answers | None:
+    """What an `OnlinePredictor` with this `tracker` answers for `at` (K,) seconds after the raw poses `due` (S,)."""
+    if not model.in_room:
+        return None
+    frames, asked, wanted = [], [], set(due.tolist())
+    corners = np.broadcast_to(np.eye(4, 3)[:, None], (4, model.spec.joints, 3))  # the way back is affine: these fix it
+    for index, (pose, t) in enumerate(observed):
+        frames += tracker.push_floor(pose, t)
+        if frames and not tracked(frames[-1].pose).all():
+            return None
+        if index in wanted:
+            if len(frames) < model.spec.past_frames:
+                return None
+            asked.append((len(frames) - 1, tracker.lag, tracker.unit_mm, tracker.from_floor(corners)))
+    newest, lag, unit_mm, back = map(np.array, zip(*asked, strict=True))
+    times = np.minimum(at * model.spec.fps + lag[:, None], model.spec.reach)
+    poses, breaks = np.stack([frame.pose for frame in frames]), np.array([frame.after_break for frame in frames])
+    if (answers := replayed(model, poses, breaks, newest, times)) is None:
+        return None
+    predicted, radii = answers
+    placed = np.einsum("skja,sajc->skjc", predicted, back[:, :3] - back[:, 3:]) + back[:, 3:]
+    return placed, None if radii is None else radii / unit_mm[:, None, None]
 
 
 def pose_by_pose(

@@ -6,14 +6,14 @@ import torch
 from moml_lite.models import ALIEN, fourier_features, frame_times, linear_attention, predict_along
 from moml_lite.models.alien import ModulatedLayer
 from moml_lite.models.losses import squared
-from tests.models.tiny import SPEC, random_clips, stirred
+from tests.models.tiny import SPEC, perturbed, random_clips
 
 N, T, L_MAX = 4, 3, 5
 
 
 def alien(**settings):
     sizes = {"depth": 2, "width": 8, "token_size": 8, "attention_depth": 1} | settings
-    return stirred(ALIEN(replace(SPEC, max_latency=L_MAX), **sizes))
+    return perturbed(ALIEN(replace(SPEC, max_latency=L_MAX), **sizes))
 
 
 def test_fourier_features():
@@ -71,7 +71,7 @@ def test_a_long_take_is_replayed_in_batches(monkeypatch):
     take, newest = random_clips(model)[0], torch.arange(3, 10)
     times = torch.rand(7, 2, dtype=torch.float64)
     expected = predict_along(model, take, newest, times)
-    monkeypatch.setattr("moml_lite.models.shortcuts.replay.WEIGHTS_AT_ONCE", 3 * 4 * 128)
+    monkeypatch.setattr("moml_lite.models.alien.WEIGHTS_AT_ONCE", 3 * 4 * 128)
     model.hyper.register_forward_hook(lambda _, given, tokens: sizes.append(len(tokens)))
     torch.testing.assert_close(predict_along(model, take, newest, times), expected)
     assert sizes == [3, 3, 1]

@@ -9,7 +9,7 @@ from moml_lite.models import KINDS, LTD, SPGSN, FastMoML, Frozen, MoML, Spec, dc
 from moml_lite.models.backbones.spgsn import CrossPart, ScatteringLayer
 from moml_lite.models.config import build
 from moml_lite.models.dct import Whiten
-from tests.models.tiny import BACKBONES, SPEC, random_clips, stirred
+from tests.models.tiny import BACKBONES, SPEC, perturbed, random_clips
 
 
 def test_the_dct_is_the_orthonormal_dct_ii():
@@ -89,6 +89,6 @@ def test_a_subclass_that_changes_predict_loses_its_parents_shortcut():
         def predict(self, state, past, times):
             return 2 * super().predict(state, past, times)
 
-    backbone, body = stirred(LTD(width=4, depth=1)), ml.generate(2)
+    backbone, body = perturbed(LTD(width=4, depth=1)), ml.generate(2)
     plain, doubled = (ml.evaluate(kind(backbone), body).predictions for kind in (Frozen, Doubled))
     np.testing.assert_allclose(doubled, 2 * plain, atol=1e-8)

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 import torch
 
+import moml_lite as ml
 from moml_lite.models import FastMoML, frame_times, ridge
-from moml_lite.models.shortcuts.live import live_form
-from tests.models.tiny import BACKBONES, SPEC, random_clips, stirred
+from tests.models.tiny import BACKBONES, SPEC, perturbed, random_clips
 
 
 def least_squares(features, targets, penalty, centre=None):
@@ -36,7 +36,7 @@ def test_the_solve_can_be_differentiated(dual):
 @pytest.mark.parametrize("backbone", BACKBONES)
 @torch.no_grad()
 def test_each_task_gets_eq_7_with_a_bias_column(backbone, centred):
-    model = stirred(FastMoML(BACKBONES[backbone](), 0.5, centred))
+    model = perturbed(FastMoML(BACKBONES[backbone](), 0.5, centred))
     network, expected = model.backbone, []
     support_past, support_future, past, _ = model.task(random_clips(model))
     centre = torch.cat([network.head.weight.T, network.head.bias[None]]) if centred else None
@@ -50,28 +50,8 @@ def test_each_task_gets_eq_7_with_a_bias_column(backbone, centred):
     torch.testing.assert_close(model.predict(state, past, frame_times(past, 3)), torch.cat(expected))
 
 
-@torch.no_grad()
-def test_a_live_sub_task_runs_the_backbone_once_and_predicts_the_same():
-    model, calls = stirred(FastMoML(BACKBONES["ltd"](), 0.5)), []
-    model.backbone.stem.register_forward_hook(lambda *_: calls.append(1))
-    take, state, counts = 30 * torch.randn(1, 22, 4, 3, dtype=torch.float64), {}, []
-    live = live_form(model)
-    for start in range(0, 15, 3):
-        support_past, support_future, past, _ = model.task(take[:, start:])
-        times = frame_times(past, 3)
-        calls.clear()
-        state = live.learn(state, support_past, support_future)
-        prediction = live.predict(state, past, times)
-        counts.append(len(calls))
-        another = live.predict(state, past + 5, times)
-        fresh = model.learn({}, support_past, support_future)
-        torch.testing.assert_close(prediction, model.predict(fresh, past, times))
-        torch.testing.assert_close(another, model.predict(fresh, past + 5, times))
-    assert counts == [2, 1, 1, 1, 1]
-
-
 def test_a_support_that_was_predicted_exactly_teaches_nothing_even_behind_a_latency():
-    model = stirred(FastMoML(BACKBONES["mixer"](replace(SPEC, max_latency=2)), 0.5))
+    model = perturbed(FastMoML(BACKBONES["mixer"](replace(SPEC, max_latency=2)), 0.5))
     past = random_clips(model)[:, :4]
     state = model.learn({}, past, model(past)[:, :3])
     torch.testing.assert_close(model.predict(state, past, frame_times(past, 5)), model(past))
@@ -79,7 +59,17 @@ def test_a_support_that_was_predicted_exactly_teaches_nothing_even_behind_a_late
 
 @pytest.mark.parametrize("backbone", BACKBONES)
 def test_a_motionless_support_is_regular_in_float32_however_far_lambda_falls(backbone):
-    model = stirred(FastMoML(BACKBONES[backbone]())).float()
+    model = perturbed(FastMoML(BACKBONES[backbone]())).float()
     model.log_penalty.data.fill_(-1000)
     past, future, _, _ = model.task(torch.zeros(2, 10, 4, 3))
     assert model.predict(model.learn({}, past, future), past, frame_times(past, 3)).isfinite().all()
+
+
+def test_eq_7_as_printed_is_trained_to_predict_its_first_sub_task_too():
+    data = ml.dataset("synthetic", takes=(4, 0, 0), seconds=6)
+    model = FastMoML(ml.models.Small(), 1.0, centred=False)
+    model = ml.train(model, data, steps=150, batch_size=16, lr=0.01, progress=False)
+    past, future = model.tensor(ml.generate(8, seed=9).positions).unfold(0, 20, 10).movedim(-1, 1).split(10, dim=1)
+    with torch.no_grad():
+        ours, still = ((each - future).norm(dim=-1).mean() for each in (model.forecast({}, past), past[:, -1:]))
+    assert ours < 0.9 * still

@@ -4,17 +4,16 @@ import torch
 
 import moml_lite as ml
 from moml_lite.benchmarking.memory_controls import CopyNearest, untrained_kernel
-from moml_lite.models import LTD, Frozen, Memory, MoML, Spec, ZeroVelocity
+from moml_lite.models import LTD, Frozen, Memory, Spec, ZeroVelocity
 from moml_lite.models.losses import mpjpe
-from moml_lite.models.memory import ledger
-from moml_lite.models.memory.solve import periods
-from moml_lite.streaming.stream import Stream
+from moml_lite.models.memory import NEIGHBOURS, Buffer, Keys, held_at
+from moml_lite.streaming.person import Person
 
 WALK = ml.generate(8, seed=3)
 
 
 def shaken(model, size=0.05):
-    """Layers start at zero, where they would hide mistakes."""
+    """Layers start at zero, where they would hide faults."""
     with torch.no_grad():
         for parameter in model.parameters():
             parameter += size * torch.randn_like(parameter)
@@ -29,7 +28,7 @@ def small(capacity=40, latency=0, method=Frozen, **settings):
 
 def streamed(model, poses):
     """The prediction of every horizon after every frame from the tenth on."""
-    stream, predictions = Stream(model), []
+    stream, predictions = Person(model), []
     for pose in poses:
         stream.observe(pose)
         if stream.ready:
@@ -39,42 +38,34 @@ def streamed(model, poses):
 
 @torch.no_grad()
 def textbook(model, take, held):
-    """k (K + lambda I)^-1 R for the last window of `held`, with a system of its own for each horizon."""
-    forecasts, sides = model.forecasts(take), model.parts.sides
+    """The last window's prediction, with a plain search and a plain solve for each part, side and horizon."""
+    forecasts, sides, ends = model.forecasts(take), model.parts.sides, [band.stop for band in model.bands]
     keys, residuals = model.entries(take, forecasts, held)
-    gram = model.keys.kernel(keys.points, keys.points)
-    regressions, explained = [], []
-    for horizon in range(1, model.spec.reach + 1):
-        rows = sides * int((held + horizon <= held[-1]).sum())
-        similar = gram[:, -sides:, :rows]
-        weights = torch.linalg.solve(gram[:, :rows, :rows] + torch.diag_embed(keys.noise[:, :rows]), similar.mT).mT
-        regressions.append(weights @ residuals[:, horizon - 1, :rows])
-        explained.append((weights * similar).sum(-1))
-    corrections = model.corrections(torch.stack(regressions, 1), torch.stack(explained, 1), keys.sizes[:, -sides:])
-    return (forecasts[held[-1]] + corrections[0]).numpy()
+    corrections = torch.zeros_like(residuals[:, 0])
+    for part, side, frame in np.ndindex(*corrections.shape[:3]):
+        rows = sides * int((held + min(end for end in ends if end > frame) <= held[-1]).sum())
+        stored, query = Keys.of(keys[part].flatten(0, 1)[:rows]), Keys.of(keys[part, -1, side])
+        near, mix = (stored.point - query.point).norm(dim=1).argsort()[:NEIGHBOURS], model.keys.log_mix[part].sigmoid()
+        points = torch.cat([stored.point[near], query.point[None]])
+        squared = (points[:, None] - points).square().sum(-1)
+        kernel = mix * torch.exp(-squared) + (1 - mix) * torch.exp(0.1 - (squared + 0.01).sqrt())
+        weights = torch.linalg.solve(kernel[:-1, :-1] + stored.penalty[near, 0].diag(), kernel[-1, :-1])
+        regression = weights @ (residuals[part].flatten(0, 1)[near, frame] / stored.size[near])
+        signs = torch.stack([4 * weights @ kernel[-1, :-1] - 2, torch.log(regression.norm() + 0.05) + 1])
+        gate = 2 * torch.sigmoid(model.gate(signs) + model.log_trust[part, frame, 0])
+        corrections[part, side, frame] = gate * regression * query.size
+    return (forecasts[held[-1]] + model.parts.join(corrections.permute(2, 0, 1, 3))).numpy()
 
 
 @pytest.mark.parametrize("latency", [0, 3])
 @pytest.mark.parametrize("both_sides", [True, False])
-def test_live_updates_equal_the_one_shot_solve_over_the_entries_kept(latency, both_sides):
-    model, poses = small(latency=latency, both_sides=both_sides), WALK.positions[:110]
+def test_a_live_prediction_is_eq_7_on_the_nearest_windows_that_are_held(latency, both_sides):
+    model, poses = small(50, latency=latency, both_sides=both_sides), WALK.positions[:110]
     live, _ = streamed(model, poses)
-    take, checked = model.tensor(poses), 0
-    for first, held in periods(len(live), model.capacity, model.spec.reach):
-        for query in {first, min(first + 4, int(held[-1])), int(held[-1])}:
-            np.testing.assert_allclose(live[query], textbook(model, take, held[held <= query]), atol=1e-6)
-            checked += 1
-    assert checked > 12
+    take, queries = model.tensor(poses), [0, 1, 2, 4, 9, 13, 30, 49, 50, 51, 68, 69, 70, 100]
+    for query, held in zip(queries, held_at(queries, model.capacity, model.spec.reach), strict=True):
+        np.testing.assert_allclose(live[query], textbook(model, take, held.unique()), atol=1e-5)
     assert np.abs(live - model.forecasts(take).numpy()).max() > 10
-
-
-@pytest.mark.parametrize("method", [Frozen, MoML])
-def test_a_whole_take_at_once_equals_the_stream(method):
-    model, poses = small(method=method), WALK.positions[:90]
-    take = model.tensor(poses)
-    with torch.no_grad():
-        batched = model.solve(take, model.forecasts(take), torch.arange(81))
-    np.testing.assert_allclose(streamed(model, poses)[0], batched, atol=1e-6)
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -100,38 +91,37 @@ def test_an_empty_memory_is_the_base_and_so_is_a_window_that_was_not_observed():
         assert torch.equal(model.predict(stream.state, past, times), plain)
 
 
+def buffer_of(stream):
+    return Buffer.each(stream.state, 1)[0]
+
+
 def test_forgetting_keeps_within_capacity_and_keeps_what_is_still_waiting():
-    for first, held in periods(2000, 64, 10):
-        assert len(held) <= 64 and (held.diff() > 0).all()
-        assert set(range(max(first - 10, 0), int(held[-1]) + 1)) <= set(held.tolist())
-    assert held[-1] == 1999 and held[0] < 1999 - 64  # it reaches further back than a sliding window would
+    for window, held in enumerate(held_at(range(2000), 64, 10).tolist()):
+        assert len(set(held)) == min(window + 1, 64) and set(range(max(window - 10, 0), window + 1)) <= set(held)
+    assert held[0] < 1999 - 64  # it reaches further back than a sliding window would
 
 
 @pytest.mark.parametrize("seed", range(4))
-def test_forgetting_a_little_each_frame_gives_what_forgetting_at_once_would(seed, monkeypatch):
-    """With gaps, which drop windows while the next factor is being built."""
-    random = np.random.default_rng(seed)
-    model, poses = small(capacity=int(random.integers(12, 60))), WALK.positions[np.arange(220) % len(WALK)].copy()
-    poses[random.integers(30, 200, 3)] = np.nan
-    prepare, sizes = ledger.Ledger.prepare, []
+def test_a_live_buffer_holds_the_windows_that_training_assumes(seed):
+    capacity, frames = np.random.default_rng(seed).integers((12, 30), (60, 200)).tolist()
+    buffer = buffer_of(streamed(small(capacity), WALK.positions[:frames])[1])
+    ages = buffer.age[: min(frames - 9, capacity)]
+    assert sorted((frames - 10 - ages).tolist()) == held_at([frames - 10], capacity, 10).unique().tolist()
+    assert torch.equal(buffer.arrived[: len(ages)], ages.clamp(max=10))
 
-    def noted(self, windows, kernel):
-        sizes.append(windows - int(self.prepared))
-        prepare(self, windows, kernel)
 
-    monkeypatch.setattr(ledger.Ledger, "prepare", noted)
-    monkeypatch.setattr(ledger, "WINDOWS_A_FRAME", 2)
-    spread = streamed(model, poses)[0]
-    assert 0 < max(sizes) <= model.spec.reach + 2
-    monkeypatch.setattr(
-        ledger.Ledger, "prepare", lambda self, *given: self.held < self.capacity or prepare(self, *given)
-    )
-    np.testing.assert_allclose(spread, streamed(model, poses)[0], atol=1e-6)
+def test_the_default_models_state_is_at_most_6_mb(tmp_path):
+    online = ml.OnlinePredictor(ml.load())
+    for pose in WALK.world[:20]:
+        online.observe(pose)
+    assert sum(tensor.nbytes for tensor in online.state.values()) < 6e6
 
 
 def test_the_state_does_not_grow():
     model = small(capacity=20)
-    sizes = [{name: each.shape for name, each in streamed(model, WALK.positions[:n])[1].state.items()} for n in (1, 99)]
+    sizes = [
+        {name: each.shape for name, each in streamed(model, WALK.positions[:n])[1].state.items()} for n in (10, 99)
+    ]
     assert sizes[0] == sizes[1]
 
 
@@ -141,9 +131,9 @@ def test_nothing_is_learned_across_a_gap():
     elsewhere = np.concatenate([poses[:41], poses[41:] + 300])
     (live, stream), (_, other) = streamed(model, poses), streamed(model, elsewhere)
     assert np.isfinite(live).all()
-    kept = 40 - 19  # windows with their past and their whole future before the gap
-    assert stream.state["memory.counts"][0] == kept + 10
-    assert torch.equal(*(each.state["memory.whitened"][:, :, : 2 * kept] for each in (stream, other)))
+    ours, theirs = buffer_of(stream), buffer_of(other)
+    assert ours.arrived[:41].tolist() == 21 * [10] + 2 * [*range(9, -1, -1)]  # 31 windows before the gap, and 10 after
+    assert torch.equal(ours.residuals[:, :31], theirs.residuals[:, :31])
 
 
 @pytest.mark.parametrize("motion", ["still", "repeating", "glitch"])

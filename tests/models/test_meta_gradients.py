@@ -4,16 +4,21 @@ import pytest
 import torch
 from torch import nn
 
-from moml_lite.models import FastMoML, MoML, frame_times
+from moml_lite.models import FastMoML, Forecaster, MoML, frame_times
+from moml_lite.models.forecaster import frame_by_frame
 from moml_lite.models.losses import mpjpe, squared
-from moml_lite.models.shortcuts.replay import frame_by_frame, replay
-from tests.models.tiny import BACKBONES, random_clips, stirred
+from tests.models.tiny import BACKBONES, perturbed, random_clips
+
+
+class Uncentred(FastMoML):
+    loss = Forecaster.loss  # eq. 5 alone: the first sub-task's head is fitted to features that count as constants
+
 
 METHODS = {
     "fc": lambda backbone, **more: MoML(backbone, "fc", 4, inner_steps=2, inner_lr=0.05, **more),
     "gc": lambda backbone, **more: MoML(backbone, "gc", 4, inner_steps=2, inner_lr=0.05, **more),
     "ridge": lambda backbone: FastMoML(backbone, 0.5),
-    "eq. 7 as printed": lambda backbone: FastMoML(backbone, 0.5, centred=False),
+    "eq. 7 as printed": lambda backbone: Uncentred(backbone, 0.5, centred=False),
     "MAML": lambda backbone: MoML(backbone, "fc", 4, "all", inner_steps=2, inner_lr=0.05),
     "shortened step": lambda backbone: MoML(backbone, "fc", 4, inner_lr=5.0, max_step=0.05, inner_loss="mpjpe"),
 }
@@ -36,7 +41,7 @@ def slopes(model, parameters, distance=squared):
 
 @pytest.mark.parametrize("method", METHODS)
 def test_each_group_of_parameters_gets_the_finite_difference_gradient(method):
-    model = stirred(METHODS[method](BACKBONES["ltd"]()))
+    model = perturbed(METHODS[method](BACKBONES["ltd"]()))
     groups = {}
     for name, parameter in model.named_parameters():
         groups.setdefault(name.partition(".")[0], []).append(parameter)
@@ -50,19 +55,19 @@ def test_each_group_of_parameters_gets_the_finite_difference_gradient(method):
 @pytest.mark.parametrize("backbone", ["mixer", "spgsn", "own"])
 @pytest.mark.parametrize("method", ["fc", "gc", "ridge"])
 def test_so_does_every_other_backbone(method, backbone):
-    model = stirred(METHODS[method](BACKBONES[backbone]()))
+    model = perturbed(METHODS[method](BACKBONES[backbone]()))
     exact, numeric = slopes(model, list(model.parameters()), mpjpe)
     assert exact == pytest.approx(numeric, rel=1e-5)
 
 
 def test_first_order_is_not_the_true_gradient():
-    model = stirred(METHODS["fc"](BACKBONES["ltd"](), second_order=False))
+    model = perturbed(METHODS["fc"](BACKBONES["ltd"](), second_order=False))
     exact, numeric = slopes(model, list(model.backbone.parameters()))
     assert exact != pytest.approx(numeric, rel=1e-3)
 
 
 def test_algorithm_1_as_printed_holds_theta_fixed_and_trains_only_phi():
-    model = stirred(METHODS["fc"](BACKBONES["ltd"](), second_order=False, learn_start=False, learn_rates=False))
+    model = perturbed(METHODS["fc"](BACKBONES["ltd"](), second_order=False, learn_start=False, learn_rates=False))
     clips = random_clips(model)
     support_past, support_future, past, future = model.task(clips)
     with torch.no_grad():
@@ -74,7 +79,7 @@ def test_algorithm_1_as_printed_holds_theta_fixed_and_trains_only_phi():
 
 
 def test_fast_moml_gets_the_exact_gradient_while_batch_norm_updates_its_statistics():
-    model = stirred(METHODS["ridge"](BACKBONES["ltd"]())).train()
+    model = perturbed(METHODS["ridge"](BACKBONES["ltd"]())).train()
     statistics, loss = {name: buffer.clone() for name, buffer in model.named_buffers()}, model.loss
 
     def from_the_same_statistics(*given):
@@ -98,9 +103,9 @@ class SelfAttention(nn.Module):
 def test_attention_is_differentiated_twice_and_adapts_live(block, adapt):
     backbone = BACKBONES["own"]()
     backbone.blocks = nn.ModuleList([block(), block()])
-    model = stirred(METHODS["fc"](backbone, adapt=adapt)).train()
+    model = perturbed(METHODS["fc"](backbone, adapt=adapt)).train()
     exact, numeric = slopes(model, list(model.parameters()))
     assert exact == pytest.approx(numeric, rel=1e-5)
     with torch.no_grad():
         given = random_clips(model.eval())[0], torch.tensor([6, 9]), frame_times(torch.zeros(2).double(), 3)
-        torch.testing.assert_close(replay(model, *given), frame_by_frame(model, *given))
+        torch.testing.assert_close(model.replay(*given), frame_by_frame(model, *given))

@@ -6,7 +6,7 @@ from torch import nn
 
 from moml_lite.models import LTD, FastMoML, FCAdapter, GCAdapter, MoML, frame_times
 from moml_lite.models.losses import squared
-from tests.models.tiny import BACKBONES, SPEC, OwnBackbone, copy_of_weights, random_clips, same_weights, stirred
+from tests.models.tiny import BACKBONES, SPEC, OwnBackbone, copy_of_weights, perturbed, random_clips, same_weights
 
 TABLE_4 = {
     "FC": ("fc", "adapters"),
@@ -22,7 +22,7 @@ TABLE_4 = {
 
 def variant(name, backbone="ltd", **settings):
     adapter, adapt = TABLE_4[name]
-    return stirred(MoML(BACKBONES[backbone](), adapter, 4, adapt, **{"inner_lr": 0.05} | settings))
+    return perturbed(MoML(BACKBONES[backbone](), adapter, 4, adapt, **{"inner_lr": 0.05} | settings))
 
 
 def adapted(model, clips):
@@ -46,7 +46,7 @@ def by_plain_sgd(model, clip):
 def test_the_adapters_are_eqs_1_to_3_and_start_as_the_identity():
     hidden, fc, gc = torch.randn(2, 5, 6, dtype=torch.float64), FCAdapter(5, 6, 4), GCAdapter(5, 6, 4)
     assert all(torch.equal(adapter.double()(hidden), hidden) for adapter in (fc, gc))
-    fc, gc = stirred(fc), stirred(gc)
+    fc, gc = perturbed(fc), perturbed(gc)
     inner = fc.norm(hidden) @ fc.w1
     torch.testing.assert_close(fc(hidden), (inner * torch.special.ndtr(inner)) @ fc.w2 + hidden)
     mixed = torch.einsum("ij,bjw,wh->bih", gc.graph.adjacency, gc.norm(hidden), gc.graph.weight)
@@ -91,7 +91,7 @@ def test_only_the_parameters_that_the_paper_names_adapt(name, named):
 
 @pytest.mark.parametrize("method", [lambda b: MoML(b, "gc", 4), lambda b: MoML(b, "fc", 4, "all"), FastMoML])
 def test_in_training_a_task_adapts_the_same_alone_and_changes_no_weight_or_buffer(method):
-    model = stirred(method(LTD(SPEC, width=6, depth=2, dropout=0.5))).train()
+    model = perturbed(method(LTD(SPEC, width=6, depth=2, dropout=0.5))).train()
     before, (past, future, _, _) = copy_of_weights(model), model.task(random_clips(model))
     together, alone = model.learn({}, past, future), model.learn({}, past[1:2], future[1:2])
     torch.testing.assert_close({name: value[1:2] for name, value in together.items()}, alone)
@@ -110,7 +110,7 @@ def test_each_task_starts_again_from_the_meta_learned_weights():
 def test_adapting_needs_no_graph_and_allows_unused_and_frozen_parameters(mode, tasks):
     backbone = OwnBackbone(SPEC)
     backbone.unused = nn.Parameter(torch.ones(2))
-    model = stirred(MoML(backbone, "fc", 4, "all", inner_lr=0.05))
+    model = perturbed(MoML(backbone, "fc", 4, "all", inner_lr=0.05))
     clips = random_clips(model, tasks)
     expected = adapted(model, clips)
     with mode():
@@ -142,3 +142,12 @@ def test_a_huge_rate_or_mistake_takes_a_bounded_step(inner_lr, size):
 def test_bad_settings_are_named(settings, message):
     with pytest.raises(ValueError, match=message):
         MoML(BACKBONES["ltd"](), **settings)
+
+
+def test_in_training_a_gc_adapters_batch_norm_sees_the_whole_batch_as_in_eq_3():
+    model, seen = variant("GC").train(), []
+    norm = model.adapters[0].graph.norm
+    norm.register_forward_hook(lambda layer, given, out: seen.append((layer.training, len(out), out.mean(0))))
+    model.loss(random_clips(model), squared)
+    assert [each[:2] for each in seen] == [(False, 3), (True, 3)]  # the support, and then the query
+    torch.testing.assert_close(seen[1][2], norm.bias)

@@ -22,9 +22,8 @@ from moml_lite.models import (
 )
 from moml_lite.models.forecaster import states_along
 from moml_lite.models.losses import mpjpe
-from moml_lite.models.stream_forms import form as trust
-from moml_lite.models.stream_forms.form import History
-from tests.models.tiny import BACKBONES, SPEC, copy_of_weights, random_clips, same_weights, stirred
+from moml_lite.models.stream_forms.form import Candidates, History, blended, judged
+from tests.models.tiny import BACKBONES, SPEC, copy_of_weights, perturbed, random_clips, same_weights
 
 FURTHER = replace(SPEC, max_latency=2, reach_frames=8)
 FORMS = {
@@ -64,7 +63,7 @@ def last_state(model, take):
 @pytest.mark.parametrize("spec", [SPEC, FURTHER], ids=["T", "further"])
 def test_the_papers_moml_is_a_setting(adapter, spec):
     settings = {"adapter": adapter, "adapter_width": 4, "inner_steps": 3, "inner_lr": 0.05, "inner_loss": "squared"}
-    paper = stirred(MoML(BACKBONES["ltd"](spec), **settings))
+    paper = perturbed(MoML(BACKBONES["ltd"](spec), **settings))
     stream = StreamMoML(BACKBONES["ltd"](spec), support="window", normalised=False, guarded=False, **settings)
     stream.double().eval().load_state_dict(paper.state_dict())
     ours, theirs = (forecasts(model, walk(20))[3:] for model in (stream, paper))
@@ -74,7 +73,7 @@ def test_the_papers_moml_is_a_setting(adapter, spec):
 
 @pytest.mark.parametrize("spec", [SPEC, FURTHER], ids=["T", "further"])
 def test_the_papers_fast_moml_is_a_setting(spec):
-    backbone = stirred(BACKBONES["ltd"](spec))
+    backbone = perturbed(BACKBONES["ltd"](spec))
     stream = StreamFastMoML(backbone, 0.5, "window", each_joint=False, robust=False, guarded=False).double().eval()
     ours, theirs = (forecasts(model, walk(20)) for model in (stream, FastMoML(backbone, 0.5).double().eval()))
     torch.testing.assert_close(ours, theirs, atol=1e-3, rtol=0)
@@ -84,7 +83,7 @@ def test_the_papers_fast_moml_is_a_setting(spec):
 @pytest.mark.parametrize("spec", [SPEC, FURTHER], ids=["T", "further"])
 @torch.no_grad()
 def test_the_recursion_is_a_ridge_regression_on_all_windows_and_their_mirror_images(spec):
-    model = stirred(StreamFastMoML(BACKBONES["ltd"](spec), 2.0, robust=False, guarded=False))
+    model = perturbed(StreamFastMoML(BACKBONES["ltd"](spec), 2.0, robust=False, guarded=False))
     model.log_odds.fill_(50)  # forget nothing
     take, n, t = walk(34), spec.past_frames, spec.future_frames
     ends, rows, targets = torch.arange(n - 1, len(take) - t), [], []
@@ -104,7 +103,7 @@ def test_the_recursion_is_a_ridge_regression_on_all_windows_and_their_mirror_ima
 @pytest.mark.parametrize("backbone", BACKBONES)
 def test_it_learns_a_repeated_motion_on_any_backbone_and_leaves_the_weights(form, backbone):
     torch.manual_seed(0)
-    network = stirred(BACKBONES[backbone]())
+    network = perturbed(BACKBONES[backbone]())
     model = StreamMoML(network, inner_lr=0.05, batch=7) if form == "moml" else StreamFastMoML(network, 0.2)
     before, take = copy_of_weights(model.eval()), cycle(210)
     left = 0.995 if backbone == "mixer" else 0.95  # this tiny mixer can hardly move its forecast
@@ -113,7 +112,7 @@ def test_it_learns_a_repeated_motion_on_any_backbone_and_leaves_the_weights(form
 
 
 def test_each_rung_of_the_ladder_learns_from_what_it_says():
-    model = stirred(StreamMoML(BACKBONES["ltd"](), batch=64))
+    model = perturbed(StreamMoML(BACKBONES["ltd"](), batch=64))
     history = History.of(last_state(model, walk(31)))
     newest = {}
     for support in model.SUPPORTS:
@@ -130,7 +129,7 @@ def test_each_rung_of_the_ladder_learns_from_what_it_says():
 @forms
 @pytest.mark.parametrize("seed", range(3))
 def test_no_forecast_depends_on_a_frame_that_has_not_arrived(form, seed):
-    model, take = stirred(FORMS[form](BACKBONES["ltd"](FURTHER))), walk(40, seed)
+    model, take = perturbed(FORMS[form](BACKBONES["ltd"](FURTHER))), walk(40, seed)
     cut = int(np.random.default_rng(seed).integers(15, 35))
     ours, other = forecasts(model, take), forecasts(model, torch.cat([take[:cut], walk(40 - cut, 9)]))
     assert torch.equal(ours[: cut - 3], other[: cut - 3]) and not torch.allclose(ours[cut - 3], other[cut - 3])
@@ -138,7 +137,7 @@ def test_no_forecast_depends_on_a_frame_that_has_not_arrived(form, seed):
 
 @forms
 def test_the_state_stops_growing(form):
-    model = stirred(FORMS[form](BACKBONES["ltd"](FURTHER), **({"capacity": 20} if form == "moml" else {})))
+    model = perturbed(FORMS[form](BACKBONES["ltd"](FURTHER), **({"capacity": 20} if form == "moml" else {})))
     short, long = (last_state(model, walk(frames)) for frames in (40, 130))
     assert {name: value.shape for name, value in short.items()} == {name: value.shape for name, value in long.items()}
     assert not any(value.requires_grad for value in long.values())
@@ -154,46 +153,46 @@ def test_the_state_stops_growing(form):
 )
 def test_an_absurd_setting_falls_back_to_the_frozen_forecast(make):
     torch.manual_seed(0)
-    backbone, take = stirred(BACKBONES["ltd"]()).float(), walk(150).float()
+    backbone, take = perturbed(BACKBONES["ltd"]()).float(), walk(150).float()
     ours, frozen = errors(make(backbone).eval(), take), errors(Frozen(backbone), take)
     assert ours.isfinite().all() and ours.mean() < 1.1 * frozen.mean() and (ours - frozen).max() < 0.5 * frozen.max()
 
 
 def judged_often(correction, times=60):
     """The state after a candidate has made this share of the right correction, time after time."""
-    frozen, truth, state = torch.zeros(1, 3, 4, 3), torch.full((1, 3, 4, 3), 40.0), {}
+    frozen, truth, state = torch.zeros(1, 3, 4, 3), torch.full((1, 3, 4, 3), 40.0), None
     for _ in range(times):
-        state = trust.judged(state, frozen, correction * truth[None], truth)
+        state = judged(state, Candidates(None, frozen, correction * truth[None]), truth)
     return state, frozen, truth
 
 
 @pytest.mark.parametrize(("correction", "left"), [(1.0, 0.0), (2.0, 0.0), (0.5, 0.5), (-1.0, 1.0)])
-def test_trust_follows_a_correction_as_far_as_it_has_helped(correction, left):
+def test_the_guard_follows_a_correction_as_far_as_it_has_helped(correction, left):
     state, frozen, truth = judged_often(correction)
-    blended = trust.blended(state, frozen, correction * truth[None], 3)
-    assert float((truth - blended).mean() / truth.mean()) == pytest.approx(left, abs=0.05)
+    predicted = blended(state, Candidates(None, frozen, correction * truth[None]), 3)
+    assert float((truth - predicted).mean() / truth.mean()) == pytest.approx(left, abs=0.05)
 
 
-def test_trust_drops_what_is_not_finite_and_pauses_after_a_surprise():
+def test_the_guard_drops_what_is_not_finite_and_pauses_after_a_surprise():
     state, frozen, truth = judged_often(1.0)
-    assert trust.blended(state, frozen, torch.nan * truth[None], 3).abs().max() < 5
-    surprised = trust.judged(state, frozen, truth[None], -10 * truth)
-    assert torch.equal(trust.blended(surprised, frozen, truth[None], 3), frozen)
+    assert blended(state, Candidates(None, frozen, torch.nan * truth[None]), 3).abs().max() < 5
+    surprised = judged(state, Candidates(None, frozen, truth[None]), -10 * truth)
+    assert torch.equal(blended(surprised, Candidates(None, frozen, truth[None]), 3), frozen)
 
 
 def test_no_window_spans_a_break():
     first, second = walk(7), walk(7, 1)
-    state = History.extended({}, first[:4], first[4:], 99).as_state()
+    state = History.extended(None, first[:4], first[4:], 99).as_state()
     state = StreamMoML(BACKBONES["ltd"]()).interrupt(state)
-    history = History.extended(state, second[:4], second[4:], 99)
+    history = History.extended(History.of(state), second[:4], second[4:], 99)
     assert history.ends(4, 3).tolist() == [3, 10] and history.ends(4, 1).tolist() == [3, 4, 5, 10, 11, 12]
     assert history.cut(torch.tensor([5, 10]), SPEC)[2].tolist() == [1, 3]
 
 
 @pytest.mark.parametrize("form", [lambda net: StreamMoML(net, "fc", 2, batch=2, second_order=True), FORMS["fast"]])
 def test_the_meta_gradient_is_that_of_the_loop_that_runs_live(form):
-    model = stirred(form(BACKBONES["own"]()))
-    model.guarded, model.take_frames = False, 0  # trust is a constant to the gradient
+    model = perturbed(form(BACKBONES["own"]()))
+    model.guarded, model.take_frames = False, 0  # the guard is a constant to the gradient
     clips = random_clips(model, 1)
     model.train().loss(clips, mpjpe).backward()
     for name, parameter in model.named_parameters():

@@ -14,7 +14,7 @@ from moml_lite.models.config import build
 from moml_lite.models.losses import mpjpe, squared
 from moml_lite.models.scales import body_scales, skeleton_graphs
 from moml_lite.training import recipe_for
-from tests.models.tiny import SPEC, random_clips, same_weights, stirred
+from tests.models.tiny import SPEC, perturbed, random_clips, same_weights
 
 BACKBONES = {
     "dmgnn": lambda spec=SPEC: DMGNN(spec, width=4, fusion_width=2, apart=True),
@@ -88,7 +88,7 @@ def test_head_targets_is_the_inverse_of_decode_and_training_starts_from_the_last
 )
 @pytest.mark.parametrize("name", BACKBONES)
 def test_every_method_attaches_adapts_and_is_saved(name, method, tmp_path):
-    model = stirred(method(BACKBONES[name]())).float()
+    model = perturbed(method(BACKBONES[name]())).float()
     take = ml.Body(random_clips(Memory(Frozen(LTD(SPEC)), take_frames=1), 1)[0, :16].numpy(), 25, SPEC.skeleton)
     result, online = ml.evaluate(model, take), ml.OnlinePredictor(model)
     for pose in take.positions[:13]:
@@ -104,7 +104,7 @@ def test_every_method_attaches_adapts_and_is_saved(name, method, tmp_path):
 
 @pytest.mark.parametrize("name", BACKBONES)
 def test_each_trains_every_weight_on_a_skeleton_with_no_limbs(name):
-    model = stirred(Frozen(BACKBONES[name](replace(SPEC, skeleton=ml.Skeleton(["a", "b", "c"], [-1, 0, 1]))))).train()
+    model = perturbed(Frozen(BACKBONES[name](replace(SPEC, skeleton=ml.Skeleton(["a", "b", "c"], [-1, 0, 1]))))).train()
     model.loss(random_clips(model), mpjpe).backward()
     assert all(each.grad is not None and each.grad.isfinite().all() for each in model.parameters())
 
@@ -156,7 +156,7 @@ def test_ses_gcn_keeps_the_edges_that_its_teacher_found_strong(tmp_path):
 
 
 def test_nermo_is_fitted_to_its_past_and_answers_between_frames():
-    model = stirred(NeRMo(SPEC, width=8, frequencies=3, feature_size=64))
+    model = perturbed(NeRMo(SPEC, width=8, frequencies=3, feature_size=64))
     model.MIN_PENALTY, model.log_penalty.data = 0, model.tensor(-25)
     past = random_clips(model, 2)[:, :4]
     torch.testing.assert_close(model.predict({}, past, model.tensor(2 * [[-3, -2, -1, 0]])), past, atol=0.05, rtol=0)

@@ -43,7 +43,7 @@ BACKBONES = {
 }
 
 
-def stirred(model):
+def perturbed(model):
     """In float64, with every weight and running statistic moved: layers that start at zero would hide faults."""
     random = torch.Generator().manual_seed(0)
     with torch.no_grad():

@@ -1,4 +1,7 @@
-"""What 0.1.0 shipped, and what users stored with it, opens and gives the numbers that it gave."""
+"""What the releases shipped, and what users stored with them, opens and gives the numbers that it gave.
+
+A memory now retrieves its support. It keeps its weights and its windows, and its errors are at most 0.5% worse.
+"""
 
 import hashlib
 import json
@@ -7,12 +10,17 @@ import shutil
 
 import numpy as np
 import pytest
+import torch
+from safetensors.torch import load_file
 
 import moml_lite as ml
 from moml_lite.benchmarking import Table
+from moml_lite.models.memory import Buffer
+from moml_lite.models.room.coordinates import apart
 from moml_lite.resources import DATA
 from scripts.speed import report
-from tests.release.write_files import FILES, RUNS, STATES, carried_on, last_prediction, small_data, train, waving
+from tests.release import write_states
+from tests.release.write_files import FILES, RUNS, STATES, carried_on, fed, last_prediction, small_data, train, waving
 
 NUMBERS = json.loads((FILES / "numbers.json").read_text())
 SHIPPED = [key.removeprefix("sha256/") for key in NUMBERS if key.startswith("sha256/")]
@@ -30,13 +38,22 @@ def test_all_sixteen_checkpoints_still_ship():
 def test_a_shipped_checkpoint_keeps_its_bytes_and_its_predictions(name):
     stored = (DATA / "checkpoints" / f"{name}.safetensors").read_bytes()
     assert hashlib.sha256(stored).hexdigest() == NUMBERS[f"sha256/{name}"]
-    assert_as_released(f"prediction/{name}", last_prediction(ml.load(name), waving(60)))
+    model, released = ml.load(name), NUMBERS[f"prediction/{name}"]
+    if name.endswith("-memory"):
+        ours, frozen = (ml.mpjpe(last_prediction(each, waving(60)), released) for each in (model, model.base))
+        assert ours < 0.1 * frozen
+    else:
+        assert_as_released(f"prediction/{name}", last_prediction(model, waving(60)))
 
 
 @pytest.mark.parametrize("name", SHIPPED)
 def test_and_its_stored_score(name):
     """tests/benchmarking/test_results.py scores each again on cmu-stream, against this table."""
-    assert_as_released(f"score/{name}", Table.shipped("test")[name].mpjpe(400))
+    stored = Table.shipped("test")[name].mpjpe(400)
+    if name.endswith("-memory"):
+        assert stored <= 1.005 * NUMBERS[f"score/{name}"]
+    else:
+        assert_as_released(f"score/{name}", stored)
 
 
 @pytest.mark.parametrize("name", STATES)
@@ -44,7 +61,52 @@ def test_a_stream_carries_on_from_its_state(name, tmp_path):
     (tmp_path / "state").write_bytes(lzma.decompress((FILES / f"{name}-state.safetensors.xz").read_bytes()))
     online = ml.OnlinePredictor(ml.load(name))
     online.restore(tmp_path / "state")
-    assert_as_released(f"state/{name}", carried_on(online))
+    if name.endswith("-memory"):  # it has all 12 windows, with as much of each one's future as had arrived
+        unbroken = fed(ml.OnlinePredictor(online.model), waving(21).positions)
+        unbroken.save(tmp_path / "today")
+        unbroken.restore(tmp_path / "today")
+        assert online.state["memory.buffer.arrived"].tolist() == unbroken.state["memory.buffer.arrived"].tolist()
+        np.testing.assert_allclose(carried_on(online), carried_on(unbroken), atol=0.05)
+    else:
+        assert_as_released(f"state/{name}", carried_on(online))
+
+
+ROOM_NUMBERS = json.loads((write_states.FILES / "numbers.json").read_text())
+
+
+def restored(name):
+    online = ml.OnlinePredictor(ml.load(write_states.FILES / f"{name}.safetensors"))
+    online.restore(write_states.FILES / f"{name}-state.safetensors")
+    return online
+
+
+@pytest.mark.parametrize("name", ["room", "room-moml", "room-fast"])
+def test_a_shipped_room_model_keeps_its_predictions_and_margins(name):
+    online = fed(ml.OnlinePredictor(ml.load(name)), write_states.walking(write_states.FRAMES))
+    np.testing.assert_allclose(write_states.carried_on(online), ROOM_NUMBERS[name], atol=0.05)
+
+
+@pytest.mark.parametrize("name", ["moml", "fast"])
+def test_a_stream_form_carries_on_from_its_state(name):
+    np.testing.assert_allclose(write_states.carried_on(restored(name)), ROOM_NUMBERS[name], atol=0.05)
+
+
+@torch.no_grad()
+def test_a_memory_that_was_about_to_forget_keeps_every_window():
+    online, stored = restored("memory"), load_file(write_states.FILES / "memory-state.safetensors")
+    assert stored["memory.counts"][0] == 20 and stored["memory.prepared"] > 0
+    memory, (buffer,) = online.model.base, Buffer.each(online.state, 1)
+    poses = memory.tensor(write_states.walking(write_states.FRAMES))
+    take = apart(torch.cat([poses[:1].expand(5, -1, -1), poses])[None])[0]
+    keys, residuals = memory.entries(take, memory.forecasts(take), torch.arange(41))
+    windows = (buffer.keys[:, :, None] - keys[:, None]).abs().amax((0, 3, 4)).argmin(1).tolist()
+    assert windows == sorted(set(windows)) and len(windows) == 20 and windows[-1] == 40
+    for slot, window in enumerate(windows):
+        frames = min(40 - window, 6)
+        assert buffer.arrived[slot] == frames
+        ours, expected = buffer.residuals[:, slot, :, :frames], residuals[:, window, :, :frames]
+        torch.testing.assert_close(ours, expected, atol=0.05, rtol=0)
+    assert np.isfinite(write_states.carried_on(online)).all()
 
 
 @pytest.mark.parametrize(("name", "saves"), [*zip(RUNS, ([4, 6, 8], [8], [4], [], [4], [4]), strict=True)], ids=RUNS)
@@ -52,7 +114,12 @@ def test_a_run_resumes_where_it_was_killed(name, saves, tmp_path):
     steps = []
     model = train(name, shutil.copytree(FILES / name, tmp_path / name), lambda step, *_: steps.append(step))
     assert steps == saves
-    assert_as_released(f"run/{name}", last_prediction(model, small_data().takes("test")[0].motion))
+    take = small_data().takes("test")[0].motion
+    if name == "after-its-base":  # its first steps were those of the earlier memory, and its last are today's
+        ours, frozen = (ml.mpjpe(last_prediction(each, take), NUMBERS[f"run/{name}"]) for each in (model, model.base))
+        assert ours < 0.1 * frozen
+    else:
+        assert_as_released(f"run/{name}", last_prediction(model, take))
 
 
 def test_results_are_read_and_can_be_scored_again():

@@ -1,43 +1,10 @@
-"""A crowd gives each person what a predictor of their own would."""
+"""People come and go in a crowd. test_contract.py holds each one's predictions to those of a predictor alone."""
 
 import numpy as np
 import pytest
 
 import moml_lite as ml
-from tests.models.tiny import OwnForecaster
-
-PEOPLE = {name: ml.generate(3, seed=seed, fps=30) for seed, name in enumerate(["ann", 7, "=cy"])}
-NOBODY = np.full((17, 3), np.nan)
-NAMES = ["ltd", "ltd-gc", "ltd-fast", "alien", "ltd-memory", "room", "room-fast", "room-memory", "own"]
-
-
-def in_view(frame):
-    """One is there throughout, one comes late, and one is hidden for a while."""
-    hidden = {"ann": False, 7: frame < 13, "=cy": 44 <= frame < 50}
-    return {name: take.world[frame].copy() for name, take in PEOPLE.items() if not hidden[name]}
-
-
-@pytest.mark.parametrize("name", NAMES)
-def test_everyone_gets_what_they_would_alone(name):
-    model = OwnForecaster() if name == "own" else ml.load(name)
-    crowd, alone, compared = ml.Crowd(model, ml.BODY, 30), {}, 0
-    clock = np.cumsum(np.random.default_rng(0).uniform(0.02, 0.06, 66))
-    for frame, t in enumerate(clock):
-        poses = in_view(frame)
-        poses["ann"][5] = np.nan if 30 <= frame < 34 else poses["ann"][5]
-        crowd.observe(poses, t=t)
-        alone |= {person: ml.OnlinePredictor(model, ml.BODY, 30) for person in poses if person not in alone}
-        for person, online in alone.items():
-            online.observe(poses.get(person, NOBODY), t=t)
-        if frame % 3 == 0:
-            predicted = crowd.predict(at=[0.1, 0.4])
-            assert list(predicted) == [person for person in crowd if alone[person].ready]
-            for person, together in predicted.items():
-                np.testing.assert_allclose(together, alone[person].predict(at=[0.1, 0.4]), atol=0.2)
-                compared += 1
-    assert compared > 40
-    if alone[7].has_margins:
-        np.testing.assert_allclose(crowd[7].margin(at=0.4), alone[7].margin(at=0.4), rtol=0.01)
+from tests.streaming.feeding import fed
 
 
 def test_the_network_runs_once_for_all():
@@ -101,3 +68,14 @@ def test_wrong_arguments_are_refused_at_once():
         ml.Crowd(model, patience=-1)
     with pytest.raises(ValueError, match="dict of poses"):
         ml.Crowd(model).observe(np.zeros((2, 17, 3)))
+
+
+def test_a_crowd_goes_on_after_the_trackers_clock_restarts():
+    crowd, poses = ml.Crowd(ml.load("ltd")), ml.generate(1).positions
+    crowd.observe({"a": poses[0]}, t=100.0)
+    with pytest.raises(ValueError, match=r"reset\(\)"):
+        crowd.observe({"a": poses[0]}, t=0.0)
+    crowd.reset()
+    for frame, pose in enumerate(poses[:10]):
+        crowd.observe({"a": pose}, t=frame / 25)
+    np.testing.assert_allclose(crowd.predict()["a"], fed(crowd.model, poses[:10]).predict())

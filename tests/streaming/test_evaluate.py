@@ -5,10 +5,9 @@ import pytest
 import torch
 
 import moml_lite as ml
-from moml_lite.models import LTD, FastMoML, Frozen, MoML, Spec, ZeroVelocity
-from moml_lite.models.shortcuts import replay
+from moml_lite.models import LTD, Frozen, ZeroVelocity
 from moml_lite.streaming import Scores, score
-from tests.models.tiny import OwnBackbone, OwnForecaster, copy_of_weights, same_weights, stirred
+from tests.models.tiny import copy_of_weights, perturbed, same_weights
 from tests.streaming.feeding import Spy, changed, live, numbered
 
 
@@ -50,27 +49,8 @@ def test_the_first_sub_task_is_unadapted_and_the_others_are_not(name, shipped, b
     assert change[0] < 0.005 < change[1:].min()
 
 
-@pytest.mark.parametrize(("n", "t"), [(10, 10), (7, 3), (3, 8)])
-@pytest.mark.parametrize(
-    "make",
-    [
-        OwnForecaster,
-        lambda spec: MoML(OwnBackbone(spec), "gc", 4),
-        lambda spec: FastMoML(OwnBackbone(spec)),
-        lambda spec: ml.IgnoreLatency(MoML(LTD(spec, 4, 1), "none", adapt="all")),
-    ],
-)
-def test_a_students_own_model_gives_the_same_in_batches_and_live(make, n, t, body, monkeypatch):
-    monkeypatch.setattr(replay, "TASKS_AT_ONCE", 2)
-    model = stirred(make(Spec(past_frames=n, future_frames=t, max_latency=2)))
-    take = body[: n + 4 * t + 2]
-    result = ml.evaluate(model, take, latency=2)
-    assert result.newest.tolist() == [n - 1 + task * t for task in range(4)]
-    np.testing.assert_allclose(result.predictions, live(model, take.positions, result.newest, [2])[:, 0], atol=1e-6)
-
-
 def test_a_model_in_training_mode_is_evaluated_without_dropout_and_left_as_it_was(body):
-    model = stirred(Frozen(LTD(width=4, depth=1, dropout=0.5)))
+    model = perturbed(Frozen(LTD(width=4, depth=1, dropout=0.5)))
     expected, weights = ml.evaluate(model, body).predictions, copy_of_weights(model)
     np.testing.assert_array_equal(ml.evaluate(model.train(), body).predictions, expected)
     np.testing.assert_allclose(live(model, body.positions, [9], [0])[0, 0], expected[0])

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from moml_lite.models import Spec
-from moml_lite.models.room.spread import COVERAGES, Spread
+from moml_lite.models.room.spread import COVERAGES
 from moml_lite.streaming.margins import Margins
 
 SPEC = Spec(reach_frames=26)
@@ -11,7 +11,7 @@ EXPECTED = np.zeros((len(COVERAGES), 26, 17)) + 0.3 * np.arange(len(COVERAGES))[
 
 def calibrated(poses):
     """Margins round a forecast of zeros, made every ten frames."""
-    margins = Margins(Spread(SPEC), SPEC)
+    margins = Margins(SPEC)
     for frame in range(9, len(poses), 10):
         margins.reveal(frame, poses[frame - 9 : frame + 1])
         margins.file(frame, np.zeros((26, 17, 3)), EXPECTED)
@@ -29,7 +29,7 @@ def test_a_wrong_start_is_corrected_for_each_joint(size_mm, coverage):
 
 
 def test_each_horizon_is_compared_with_its_own_frame():
-    margins, path = Margins(Spread(SPEC), SPEC), 1000.0 * np.arange(60)[:, None, None] + np.zeros((17, 3))
+    margins, path = Margins(SPEC), 1000.0 * np.arange(60)[:, None, None] + np.zeros((17, 3))
     margins.file(9, path[10:36], EXPECTED)
     for frame in (19, 29, 39, 49):
         margins.reveal(frame, path[frame - 9 : frame + 1])

@@ -8,7 +8,7 @@ import torch
 
 import moml_lite as ml
 from moml_lite.models import FastMoML, MoML, Spec
-from tests.models.tiny import SKELETON, OwnBackbone, stirred
+from tests.models.tiny import SKELETON, OwnBackbone, perturbed
 from tests.streaming.feeding import Spy, changed, fed, numbered
 
 
@@ -160,7 +160,7 @@ def test_a_returning_person_starts_with_what_was_learned(name, shipped, body, tm
 
 
 def test_a_state_that_does_not_fit_is_refused_and_the_stream_goes_on(body, tmp_path):
-    model, path = stirred(FastMoML(OwnBackbone())), tmp_path / "person.safetensors"
+    model, path = perturbed(FastMoML(OwnBackbone())), tmp_path / "person.safetensors"
     online = fed(model, body.positions[:20])
     expected = online.predict()
     fed(FastMoML(OwnBackbone()), body.positions[:20]).save(tmp_path / "other")

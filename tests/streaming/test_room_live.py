@@ -8,7 +8,6 @@ import pytest
 import moml_lite as ml
 from moml_lite.models import Kalman
 from moml_lite.streaming import Faults, score_tracked
-from moml_lite.streaming import scores as tracked_scores
 from moml_lite.streaming.scores import LIMBS
 from tests.streaming.feeding import fed
 
@@ -52,23 +51,16 @@ def test_no_prediction_margin_or_calibration_depends_on_a_later_frame(name, ship
     assert np.abs(first[-1][1] - other[-1][1]).max() > 1
 
 
-@pytest.mark.parametrize("name", FAMILY)
-def test_evaluate_has_the_margins_of_a_live_stream(name, shipped, body):
-    result, online = ml.evaluate(shipped(name), body[:75], latency=3), ml.OnlinePredictor(shipped(name))
-    live = [fed(online, body.world[frame - 9 : frame + 1]).margin(latency=3) for frame in result.newest]
-    np.testing.assert_allclose(result.margins, live, rtol=1e-3)
-
-
 @pytest.mark.parametrize("raw", [True, False])
 @pytest.mark.parametrize("t", [0.5, np.nan, np.inf, "1.1", [1.1], True])
 def test_a_bad_time_is_refused_and_leaves_the_stream_as_it_was(t, raw, shipped, walk):
-    online, twin = (tracking(shipped("room")) if raw else ml.OnlinePredictor(shipped("room")) for _ in range(2))
+    online, control = (tracking(shipped("room")) if raw else ml.OnlinePredictor(shipped("room")) for _ in range(2))
     for frame, pose in enumerate(walk[:32]):
         if frame == 30:
             with pytest.raises(ValueError, match="goes backwards|not a number"):
                 online.observe(pose, t=t)
-        online.observe(pose, t=frame / 30), twin.observe(pose, t=frame / 30)
-    np.testing.assert_array_equal(answers(online), answers(twin))
+        online.observe(pose, t=frame / 30), control.observe(pose, t=frame / 30)
+    np.testing.assert_array_equal(answers(online), answers(control))
 
 
 def test_skipped_frames_with_their_times_change_little(shipped, walk):
@@ -162,7 +154,7 @@ def test_a_stream_form_goes_on_from_a_saved_state_as_from_a_break(name, frames, 
     kept, restored = fed(shipped(name), body.world[:frames]), ml.OnlinePredictor(shipped(name))
     kept.save(tmp_path / "person")
     restored.restore(tmp_path / "person")
-    kept._stream.resume(kept._stream.state)
+    kept._stream = type(kept._stream)(kept.model, kept._stream.state)
     ours, theirs, new = (fed(each, body.world[80:115]).predict() for each in (restored, kept, shipped(name)))
     np.testing.assert_allclose(ours, theirs, atol=0.01)
     assert (np.abs(ours - new).max() > 0.5) == (frames > 20)
@@ -215,23 +207,6 @@ def test_the_protocol_on_a_body_that_glides(shipped, body):
     noisy = score_tracked(shipped("room"), data, "test", Faults(noise_mm=10, still=True)).beside
     assert noisy["hold"].mpjpe(400) == pytest.approx(10 * np.sqrt(8 / np.pi), rel=0.1)
     assert noisy["true sliding"].mpjpe(400) == 0 < noisy["sliding"].mpjpe(400) and noisy["coverage"].mpjpe(400) > 80
-
-
-@pytest.mark.parametrize("name", [*FAMILY, "kalman"])
-@pytest.mark.parametrize("faults", [Faults(noise_mm=10), Faults(interval_ms=(17, 67))], ids=str)
-def test_the_protocols_shortcut_equals_an_online_predictor(name, faults, shipped, monkeypatch):
-    motion = ml.sample("01_01")[1:420]  # a rig whose joints are moved, and moved back
-    take, model = (
-        ml.datasets.Take("a", "a", ml.retarget(motion), lambda: motion),
-        Kalman() if name == "kalman" else shipped(name),
-    )
-    with monkeypatch.context() as patched:
-        patched.setattr(tracked_scores, "pose_by_pose", None)
-        batched = tracked_scores.watch(model, take, faults, 0)
-    monkeypatch.setattr(tracked_scores, "tracked_in_batches", lambda *_: None)
-    live = tracked_scores.watch(model, take, faults, 0)
-    np.testing.assert_allclose(batched.predicted, live.predicted, atol=0.05)
-    np.testing.assert_allclose(batched.radii, live.radii, rtol=1e-3)
 
 
 def test_the_benchmark_has_the_error_in_the_room_and_the_row_for_holding_still(shipped, body, tmp_path):

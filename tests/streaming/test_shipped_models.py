@@ -17,16 +17,7 @@ def latencies(model):
     return range(int(min(model.max_latency, 5)) + 1)
 
 
-def test_frames_that_have_not_arrived_change_no_prediction_of_evaluate(name, shipped, body):
-    model, take = shipped(name), body[:55]
-    other = changed(take, np.s_[30:], body.positions[90:115])  # frame 29 is the third sub-task's newest
-    for latency in latencies(model):
-        before, after = (ml.evaluate(model, each, latency).predictions for each in (take, other))
-        np.testing.assert_array_equal(before[:3], after[:3])
-        assert np.abs(before[3] - after[3]).max() > 1
-
-
-def test_nor_of_a_live_stream_even_if_another_stream_has_seen_them(name, shipped, body):
+def test_a_later_frame_changes_no_live_prediction_even_if_another_stream_has_seen_it(name, shipped, body):
     model, poses = shipped(name), body.positions[:45]
     weights = copy_of_weights(model)
     first = live(model, poses, [9, 24, 29, 44], latencies(model))
@@ -34,15 +25,6 @@ def test_nor_of_a_live_stream_even_if_another_stream_has_seen_them(name, shipped
     np.testing.assert_array_equal(first[:3], again[:3])
     assert np.abs(first[3] - again[3]).max() > 1
     assert same_weights(model, weights)
-
-
-def test_evaluate_equals_the_online_predictor(name, shipped, body):
-    model, take = shipped(name), body[:65]
-    expected = live(model, take.world if model.in_room else take.positions, range(9, 50, 10), latencies(model))
-    for latency in [*latencies(model), ml.jitter(0, latencies(model)[-1])]:
-        result = ml.evaluate(model, take, latency)
-        predictions = result.room_predictions if model.in_room else result.predictions
-        np.testing.assert_allclose(predictions, expected[np.arange(5), result.latency], atol=ROUNDING_MM)
 
 
 def test_any_instant_joins_up_with_the_whole_frames(name, shipped, body):

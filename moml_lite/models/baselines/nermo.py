@@ -53,6 +53,7 @@ class NeRMo(Forecaster):
     feature_size       the length of f
     """
 
+    batched = True
     MIN_PENALTY = 1e-3
 
     def __init__(

@@ -1,4 +1,4 @@
-"""Mao, Liu and Salzmann, "History Repeats Itself: Human Motion Prediction via Motion Attention", ECCV 2020."""
+"""Three published networks that read a history of poses, and have no blocks for an adapter to follow."""
 
 import torch
 from torch import Tensor, nn
@@ -11,15 +11,13 @@ from moml_lite.models.dct import dct_matrix
 from moml_lite.models.graph import GraphConv
 from moml_lite.models.losses import UNIT_MM, Distance
 
-# SECTION: Res-sup: Martinez, Black and Romero, "On Human Motion Prediction Using Recurrent Neural Networks", CVPR 2017.
-#
-# The original reads joint angles and a one-hot action label. This one reads positions, and streams carry no label.
-
 
 class ResSup(FromHistory):
-    """One GRU is both encoder and decoder, and outputs a velocity: x_(t+1) = x_t + W h_t.
+    """Martinez, Black and Romero, "On Human Motion Prediction Using Recurrent Neural Networks", CVPR 2017.
 
-    It is fed its own predictions in training too, which is the paper's sampling-based loss.
+    One GRU is both encoder and decoder, and outputs a velocity: x_(t+1) = x_t + W h_t. It is fed its own predictions
+    in training too, which is the paper's sampling-based loss. The original reads joint angles and a one-hot action
+    label. This one reads positions, and streams carry no label.
     """
 
     def __init__(self, spec: Spec | None = None, history_frames: int = 10, width: int = 192) -> None:
@@ -39,9 +37,6 @@ class ResSup(FromHistory):
         return UNIT_MM * torch.stack(future, dim=1).unflatten(2, (-1, 3))
 
 
-# SECTION: siMLPe: Guo et al., "Back to MLP: A Simple Baseline for Human Motion Prediction", WACV 2023.
-
-
 class TemporalBlock(nn.Module):
     """Z + LN(W Z + b): W mixes time, the norm is over coordinates, and there is no activation. (batch, frames, C)."""
 
@@ -55,7 +50,10 @@ class TemporalBlock(nn.Module):
 
 
 class SiMLPe(FromHistory):
-    """Last pose + inverse DCT of: a spatial layer, `depth` temporal blocks and a spatial layer on the past's DCT."""
+    """Guo et al., "Back to MLP: A Simple Baseline for Human Motion Prediction", WACV 2023.
+
+    Last pose + inverse DCT of: a spatial layer, `depth` temporal blocks and a spatial layer on the past's DCT.
+    """
 
     dct: Tensor
 
@@ -92,7 +90,9 @@ def window_encoder(coordinates: int, width: int, frames: int) -> nn.Module:
 
 
 class MotionAttention(FromHistory):
-    """Find past windows that began like the newest N frames, and show LTD how they went on.
+    """Mao, Liu and Salzmann, "History Repeats Itself: Human Motion Prediction via Motion Attention", ECCV 2020.
+
+    Find past windows that began like the newest N frames, and show LTD how they went on.
 
     a_i = q k_i / sum_j q k_j weighs the windows, with no softmax. The DCT of sum_i a_i window_i joins LTD's input.
     """

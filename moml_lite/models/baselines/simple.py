@@ -1,7 +1,6 @@
-"""Two opinions from one frozen model: its forecast, and its forecast for the person's mirror image."""
+"""The simple forecasters that a method has to beat, and the controls that rule out simpler reasons for its gain."""
 
 import math
-from collections.abc import Callable
 from dataclasses import replace
 
 import torch
@@ -10,17 +9,24 @@ from torch import Tensor
 from moml_lite.models.backbone import Backbone, zero_linear
 from moml_lite.models.config import Spec, build
 from moml_lite.models.dct import Whiten
-from moml_lite.models.forecaster import Forecaster, State, Trajectory, Wrapper, interpolate, mirrored, trajectory_of
+from moml_lite.models.forecaster import (
+    Forecaster,
+    State,
+    Trajectory,
+    Wrapper,
+    forecast_of,
+    last_frames,
+    mirrored,
+    trajectory_of,
+)
 from moml_lite.models.losses import UNIT_MM, Distance
 from moml_lite.models.moml import make_adapters
 
-# SECTION: The baseline that every model must beat.
-
 
 class ZeroVelocity(Forecaster):
-    """Repeat the newest pose."""
+    """Repeat the newest pose: the baseline that every model must beat."""
 
-    travels = False
+    travels, batched = False, True
 
     def __init__(self, spec: Spec | None = None) -> None:
         super().__init__(spec)
@@ -34,11 +40,14 @@ class ZeroVelocity(Forecaster):
         return past[:, -1:].expand(-1, times.shape[1], -1, -1)
 
 
-# SECTION: The baseline for latency.
-
-
 class IgnoreLatency(Wrapper):
-    """The naive answer to a delay: predict the next T frames as usual, and pass them off as the T frames asked for."""
+    """The naive answer to a delay: predict the next T frames as usual, and pass them off as the T frames asked for.
+
+    >>> ml.evaluate(IgnoreLatency(ml.load("ltd")), ml.generate(2), latency=5).latency
+    array([5, 5, 5])
+    """
+
+    batched = True
 
     def __init__(self, base: Forecaster) -> None:
         super().__init__(base)
@@ -59,8 +68,11 @@ class IgnoreLatency(Wrapper):
         curve = trajectory_of(self.base, state, past)
         return lambda times: curve(self.undelayed(times))
 
+    def replay(self, take: Tensor, newest: Tensor, times: Tensor) -> Tensor | None:
+        return self.base.replay(take, newest, self.undelayed(times))
 
-# SECTION: Frozen models that read more than N frames, yet predict the same sub-tasks as every other model.
+
+# Frozen models that read more than N frames, yet predict the same sub-tasks as every other model.
 
 
 class FromHistory(Forecaster):
@@ -69,7 +81,7 @@ class FromHistory(Forecaster):
     The state holds the newest `history_frames` poses. Until that many have arrived, the oldest one is repeated.
     """
 
-    adapts = False
+    adapts, batched = False, True
     CUT_SHORT = 0.1  # the share of training clips that are padded like the start of a take
 
     def __init__(self, spec: Spec | None, history_frames: int) -> None:
@@ -83,11 +95,10 @@ class FromHistory(Forecaster):
     def interrupt(self, state: State) -> State:
         return {}
 
-    def predict(self, state: State, past: Tensor, times: Tensor) -> Tensor:
+    def forecast(self, state: State, past: Tensor) -> Tensor:
         if state:
             past = torch.cat([state["poses"][:, : -past.shape[1]].expand(len(past), -1, -1, -1), past], dim=1)
-        frames = torch.arange(past.shape[1] - self.history_frames, past.shape[1], device=past.device).clamp(min=0)
-        return interpolate(past[:, -1], self(past[:, frames]), times)
+        return self(last_frames(past, self.history_frames))
 
     @property
     def clip_frames(self) -> int:
@@ -120,9 +131,6 @@ class LongHistory(FromHistory):
         return self.backbone(history)
 
 
-# SECTION: The simplest model that learns: one matrix from the past to the future.
-
-
 class LinearForecaster(FromHistory):
     """future = last pose + W past + b, over all joints and frames at once. Whitening only makes W quicker to fit."""
 
@@ -137,7 +145,7 @@ class LinearForecaster(FromHistory):
         return history[:, -1:] + UNIT_MM * moves.view(len(history), self.spec.reach, -1, 3)
 
 
-# SECTION: What one tries first against jitter: smooth each coordinate, and carry on its smoothed velocity.
+# What one tries first against jitter: smooth each coordinate, and carry on its smoothed velocity.
 #
 # The default settings did best on the validation splits, with 0 to 20 mm of noise.
 
@@ -208,23 +216,29 @@ class Kalman(Smoother):
         return position, velocity
 
 
-# SECTION: The control of a method that adds parameters and training: it has as many of both, and learns nothing live.
+# Controls.
 
 
 class Enlarged(Forecaster):
-    """A backbone with an FC adapter after each block, trained like any other layer and then frozen."""
+    """A backbone with an FC adapter after each block, trained like any other layer and then frozen.
+
+    It is the control of a method that adds parameters and training: it has as many of both, and learns nothing live.
+    """
+
+    batched = True
 
     def __init__(self, backbone: Backbone, adapter_width: int = 310) -> None:
         super().__init__(backbone.spec)
         self.backbone, self.adapters = backbone, make_adapters(backbone, "fc", adapter_width)
 
-    def predict(self, state: State, past: Tensor, times: Tensor) -> Tensor:
-        return interpolate(past[:, -1], self.backbone(past, self.adapters), times)
+    def forecast(self, state: State, past: Tensor) -> Tensor:
+        return self.backbone(past, self.adapters)
 
 
 class MirrorAverage(Forecaster):
     """(f(x) + M f(M x)) / 2, where M swaps left and right. Both go in one batch, and `base` never adapts."""
 
+    batched = True
     mirror: Tensor  # (3 joints, 3 joints)
 
     def __init__(self, base: Forecaster) -> None:
@@ -234,10 +248,10 @@ class MirrorAverage(Forecaster):
         mirror = mirrored(identity, base.spec.skeleton).flatten(1).to(base.tensor(0))
         self.register_buffer("mirror", mirror, persistent=False)
 
-    def averaged(self, predict: Callable[[Tensor], Tensor], past: Tensor) -> Tensor:
-        """`predict` gets the batch `past`, and after it their mirror images."""
-        own, other = predict(torch.cat([past, (past.flatten(2) @ self.mirror).view_as(past)])).chunk(2)
-        return (own + (other.flatten(2) @ self.mirror).view_as(own)) / 2
+    def forecast(self, state: State, past: Tensor) -> Tensor:
+        own, other = forecast_of(self.base, {}, torch.cat([past, self.reflected(past)])).chunk(2)
+        return (own + self.reflected(other)) / 2
 
-    def predict(self, state: State, past: Tensor, times: Tensor) -> Tensor:
-        return self.averaged(lambda both: self.base.predict({}, both, times.repeat(2, 1)), past)
+    def reflected(self, poses: Tensor) -> Tensor:
+        """`mirrored`, as one product: (batch, frames, joints, 3) -> the same."""
+        return (poses.flatten(2) @ self.mirror).view_as(poses)

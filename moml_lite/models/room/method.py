@@ -7,40 +7,52 @@ import torch
 from torch import Tensor
 
 from moml_lite.models.config import Spec
-from moml_lite.models.forecaster import Forecaster, State, Trajectory, frame_times, interpolate, trajectory_of, windows
+from moml_lite.models.forecaster import (
+    Forecaster,
+    State,
+    Wrapper,
+    forecast_of,
+    frame_times,
+    interpolate,
+    last_frames,
+    predict_along,
+    split_state,
+    windows,
+)
 from moml_lite.models.losses import LATER_WEIGHT, Distance
 from moml_lite.models.room.coordinates import APART, apart, around_pelvis, together
 from moml_lite.models.room.faults import CUT_SHORT, changed, chosen, cut_short, through_a_camera
 from moml_lite.models.room.spread import Spread
-from moml_lite.models.shortcuts.replay import predict_along
-from moml_lite.models.stream_forms.form import StreamForm
 from moml_lite.models.torch_tools import to_device
 from moml_lite.motion import BODY
 
-OWN = ("room.poses", "room.frames")
-QUERY_EVERY = 5  # frames, along a training clip
 SPREAD_EVERY = 3  # forecasts; the spread is so small a network that it needs no more
 
 
-class Room(Forecaster):
+class Room(Wrapper):
     """Takes each frame `apart`, lets `base` predict steps, turns and poses, and puts them `together` again.
 
     base      any forecaster built for `Room.inner_spec(spec)`. It reads 2 N frames, and learns as it would alone.
     noise_mm  the strongest jitter that training puts on the past. The future that it is scored on stays clean.
 
     The state holds the newest poses, and the same taken apart. Until enough have arrived, the oldest is repeated.
+
+    >>> model = Room(ml.models.Frozen(ml.models.RoomNet(Room.inner_spec(ml.models.Spec()))))
+    >>> ml.evaluate(model, ml.generate(2)).room_predictions.shape
+    (4, 10, 17, 3)
     """
 
-    in_room = True
+    adapts, batched, has_margins = False, True, True
 
     def __init__(self, base: Forecaster, noise_mm: float = 32.0) -> None:
         if base.spec.skeleton != APART or base.spec.past_frames % 2:
             raise ValueError(f"Room needs a model built for Room.inner_spec(spec), and {base.name} is not.")
-        super().__init__(replace(base.spec, skeleton=BODY, past_frames=base.spec.past_frames // 2))
-        self.base, self.noise_mm, self.spread = base, noise_mm, Spread(self.spec)
-        self.name = f"{base.name} in the room"
-        self.adapts = base.adapts
-        self.trains_along_streams = (type(base).learn, type(base).observe) != (Forecaster.learn, Forecaster.observe)
+        super().__init__(base)
+        self.spec = replace(base.spec, skeleton=BODY, past_frames=base.spec.past_frames // 2)
+        self.name, self.in_room, self.travels = f"{base.name} in the room", True, True
+        self.noise_mm, self.spread = noise_mm, Spread(self.spec)
+        self.history_frames = base.spec.past_frames + 1  # the first pose only gives a start
+        self.trains_along_streams = base.adapts or base.history_frames > base.spec.past_frames
         self.to(base.tensor(0))
 
     @classmethod
@@ -51,54 +63,41 @@ class Room(Forecaster):
             raise ValueError("The room models need past_frames of 4 or more, to tell jitter from motion.")
         return replace(spec, skeleton=APART, past_frames=2 * spec.past_frames)
 
-    @property
-    def history_frames(self) -> int:
-        """The poses that one prediction reads: one more than the frames of `base`."""
-        return self.base.spec.past_frames + 1
-
-    def initial_state(self) -> State:
-        return self.base.initial_state()
-
     def extended(self, state: State, newest: Tensor, length: int) -> Tensor:
         """The `length` poses that end with `newest` (batch, frames, 17, 3), whose last one is news to the state."""
         if "room.poses" in state:
             newest = torch.cat([state["room.poses"][:, : 1 - newest.shape[1]], newest], dim=1)
-        if newest.shape[1] >= length:
-            return newest[:, -length:]
-        return newest[:, torch.arange(newest.shape[1] - length, newest.shape[1], device=newest.device).clamp(min=0)]
+        return last_frames(newest, length)
 
     def learn(self, state: State, past: Tensor, future: Tensor) -> State:
-        t = future.shape[1]
-        frames = apart(self.extended(state, torch.cat([past, future], dim=1), self.history_frames + t))
-        return own(state) | self.base.learn(inner(state), frames[:, :-t], frames[:, -t:])
+        (own, inner), t = split_state(state, "room."), future.shape[1]
+        frames = apart(self.extended(own, torch.cat([past, future], dim=1), self.history_frames + t))
+        return own | self.base.learn(inner, frames[:, :-t], frames[:, -t:])
 
     def observe(self, state: State, past: Tensor) -> State:
-        poses = self.extended(state, past, self.history_frames + self.spec.future_frames)
+        own, inner = split_state(state, "room.")
+        poses = self.extended(own, past, self.history_frames + self.spec.future_frames)
         frames = apart(poses[:, -self.history_frames :])
-        return self.base.observe(inner(state), frames) | {"room.poses": poses, "room.frames": frames}
+        return self.base.observe(inner, frames) | {"room.poses": poses, "room.frames": frames}
 
     def interrupt(self, state: State) -> State:
-        return self.base.interrupt(inner(state))
+        return self.base.interrupt(split_state(state, "room.")[1])
 
-    def frames(self, state: State, past: Tensor) -> Tensor:
-        """What `base` reads: the frames last observed, if `past` is their end. In a gap it is not."""
-        observed = "room.poses" in state and torch.equal(state["room.poses"][:, -1], past[:, -1])
-        return state["room.frames"] if observed else apart(self.extended({}, past, self.history_frames))
+    def forecast(self, state: State, past: Tensor) -> Tensor:
+        """`base` reads the frames last observed, if `past` is their end. In a gap it is not."""
+        own, inner = split_state(state, "room.")
+        observed = own and torch.equal(own["room.poses"][:, -1], past[:, -1])
+        frames = own["room.frames"] if observed else apart(last_frames(past, self.history_frames))
+        return together(past[:, -1], forecast_of(self.base, inner, frames))
 
-    def trajectory(self, state: State, past: Tensor) -> Trajectory:
-        frames = self.frames(state, past)
-        ahead = trajectory_of(self.base, inner(state), frames)(frame_times(frames, self.spec.reach))
-        poses = together(past[:, -1], ahead)
-        return lambda times: interpolate(past[:, -1], poses, times)
-
-    def predict(self, state: State, past: Tensor, times: Tensor) -> Tensor:
-        return Room.trajectory(self, state, past)(times)
+    def log_radii(self, past: Tensor, forecast: Tensor) -> Tensor:
+        return self.spread(past, forecast)
 
     def along(self, take: Tensor, newest: Tensor) -> Tensor:
         """The forecasts of a stream of `take` (frames, 17, 3) at the frames `newest` (S,): (S, reach, 17, 3)."""
         padding = self.history_frames - self.spec.past_frames
         frames = apart(torch.cat([take[:1].expand(padding, -1, -1), take])[None])[0]
-        now = take[to_device(newest.cpu(), take.device)]
+        now = take[to_device(newest, take.device)]
         return together(now, predict_along(self.base, frames, newest + padding - 1, frame_times(now, self.spec.reach)))
 
     def replay(self, take: Tensor, newest: Tensor, times: Tensor) -> Tensor:
@@ -119,9 +118,8 @@ class Room(Forecaster):
         n, t, reach = self.spec.past_frames, self.spec.future_frames, self.spec.reach
         seen, clips = through_a_camera(clips, clips.shape[1] - reach, self.noise_mm)
         if self.trains_along_streams:
-            # A stream form files a forecast as each sub-task begins, and any other would cost as much again.
-            first, every = (n - 1, t) if isinstance(self.base, StreamForm) else (n, QUERY_EVERY)
-            queries = torch.arange(first, seen.shape[1], every)
+            padding = self.history_frames - n - 1  # how many more frames `base` has read at each moment
+            queries = self.base.training_queries(seen.shape[1] + padding) - padding
             newest = to_device(queries, clips.device)
             past = torch.cat([windows(take, newest, n) for take in seen])
             forecast = torch.cat([self.along(take, queries) for take in seen])
@@ -134,12 +132,8 @@ class Room(Forecaster):
         weights = torch.where(frame_times(past, reach) <= t, 1.0, LATER_WEIGHT)[..., None, None]
         poses = around_pelvis(forecast) - around_pelvis(truth)
         errors = distance(weights * torch.stack([forecast - truth, poses]), forecast.new_zeros(()))
-        return 2 * errors + self.spread.loss(past[::SPREAD_EVERY], forecast[::SPREAD_EVERY], truth[::SPREAD_EVERY])
-
-
-def own(state: State) -> State:
-    return {name: state[name] for name in OWN if name in state}
-
-
-def inner(state: State) -> State:
-    return {name: tensor for name, tensor in state.items() if name not in OWN}
+        known = getattr(distance, "known", None)  # where joints were lost, it has flags for those that were seen
+        some = slice(None, None, SPREAD_EVERY)
+        return 2 * errors + self.spread.loss(
+            past[some], forecast[some], truth[some], known if known is None else known[some]
+        )

@@ -37,8 +37,12 @@ class Spread(nn.Module):
         sizes = self.read(self.embed(signs) + self.joint_tokens).mT + self.log_growth
         return sizes[:, None] + self.log_offsets
 
-    def loss(self, past: Tensor, forecast: Tensor, truth: Tensor) -> Tensor:
-        """The pinball loss, whose minimum is at the quantiles of the log errors. It does not move the forecast."""
+    def loss(self, past: Tensor, forecast: Tensor, truth: Tensor, known: Tensor | None = None) -> Tensor:
+        """The pinball loss, whose minimum is at the quantiles of the log errors. It does not move the forecast.
+
+        Only the joints that are `known` (batch or 1, joints) count.
+        """
         forecast = forecast.detach()
         excess = ((forecast - truth).norm(dim=-1) + 0.5).log()[:, None] - self(past, forecast)
-        return (self.coverages * excess + (-excess).relu()).mean()
+        pinball = self.coverages * excess + (-excess).relu()
+        return (pinball if known is None else pinball * known[:, None, None]).mean()

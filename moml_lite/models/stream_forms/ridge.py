@@ -1,8 +1,10 @@
 """Fast-MoML along a stream: eq. 7 as recursive least squares with forgetting.
 
 For each joint,  A <- g A + w h'h  and  B <- g B + w h'r  over the windows that a sub-task reveals, where h is the
-joint's features and r the backbone's mistake. The forecast is the backbone's, plus  h (A + lambda I)^-1 B.
+joint's features and r the backbone's residual. The forecast is the backbone's, plus  h (A + lambda I)^-1 B.
 """
+
+from dataclasses import dataclass
 
 import torch
 from torch import Tensor, nn
@@ -10,12 +12,29 @@ from torch import Tensor, nn
 from moml_lite.models.backbone import Backbone
 from moml_lite.models.fast_moml import FastMoML, regularised_solve
 from moml_lite.models.forecaster import State
-from moml_lite.models.losses import MAX_MISTAKE_MM, UNIT_MM
+from moml_lite.models.losses import MAX_RESIDUAL_MM, UNIT_MM
 from moml_lite.models.moml import FCAdapter
-from moml_lite.models.stream_forms.form import History, StreamForm
+from moml_lite.models.stream_forms.form import Candidates, History, Record, StreamForm
 from moml_lite.models.torch_tools import in_eval_mode, to_device
 
-USUAL_MISTAKE = 0.3  # in UNIT_MM
+USUAL_RESIDUAL = 0.3  # in UNIT_MM
+
+
+@dataclass(frozen=True)
+class Sums(Record):
+    """The two fading sums, which are all that the regression needs of the stream so far."""
+
+    gram: Tensor  # A: (joints, width + 1, width + 1)
+    right: Tensor  # B: (joints, width + 1, 3 reach)
+
+
+@dataclass(frozen=True)
+class Waiting(Record):
+    """The windows that are in A already, but whose later frames have still to arrive and join B. Oldest first."""
+
+    rows: Tensor  # (windows, joints, width + 1): w h, over the unit of r
+    forecast: Tensor  # (windows, reach, joints, 3)
+    age: Tensor  # (windows,), on the CPU: the frames since each ended
 
 
 class JointFeatures(nn.Module):
@@ -42,11 +61,14 @@ class JointFeatures(nn.Module):
 class StreamFastMoML(StreamForm, FastMoML):
     """`support` is "stream", every window so far and its mirror image; or "window", the last one alone: the paper.
 
-    spread      lambda is tried at 1, 1 / spread and `spread` times its learned value, and `trust` chooses
+    spread      lambda is tried at 1, 1 / spread and `spread` times its learned value, and the guard chooses
     each_joint  a head for each joint, or one for all
-    robust      w falls as a window's mistake grows, which brings least squares near to least distance
+    robust      w falls as a window's residual grows, which brings least squares near to least distance
 
     With "window", and `each_joint`, `robust` and `guarded` off, it is `FastMoML` wherever a row of H is a joint.
+
+    >>> ml.evaluate(StreamFastMoML(ml.load("ltd").backbone), ml.generate(2)).errors.shape
+    (4, 10)
     """
 
     SUPPORTS = ("window", "stream")
@@ -93,36 +115,40 @@ class StreamFastMoML(StreamForm, FastMoML):
         weighted = rows
         if self.robust:
             size = ((future - forecast)[:, :t].square().mean((1, 3))[..., None] + 1).sqrt() / units
-            weighted = rows * USUAL_MISTAKE / (size + USUAL_MISTAKE / 3)
-        waiting = {"rows": weighted / units, "forecast": forecast, "age": len(history.poses) - 1 - ends}
-        kept = self.log_odds.sigmoid()
-        if whole and "history.unbroken" in state:
-            older = {name: state[f"waiting.{name}"] for name in waiting}
-            older |= {"rows": kept * older["rows"], "age": older["age"].cpu() + t}
-            waiting = {name: torch.cat([older[name], waiting[name]]) for name in waiting}
-        gram, right = torch.einsum("bjw,bjv->jwv", weighted, rows), self.news(history, waiting, sides)
-        if whole and state:
-            gram, right = gram + kept * state["ridge.gram"], right + kept * state["ridge.right"]
-        done = int((waiting["age"] >= spec.reach).sum())
-        waiting = {f"waiting.{name}": value[done:] for name, value in waiting.items()}
-        return state | waiting | {"ridge.gram": gram, "ridge.right": right}
+            weighted = rows * USUAL_RESIDUAL / (size + USUAL_RESIDUAL / 3)
+        waiting, kept = Waiting(weighted / units, forecast, len(history.poses) - 1 - ends), self.log_odds.sigmoid()
+        if whole and state and History.of(state).unbroken:
+            older = Waiting.of(state)
+            waiting = Waiting(
+                torch.cat([kept * older.rows, waiting.rows]),
+                torch.cat([older.forecast, waiting.forecast]),
+                torch.cat([older.age.cpu() + t, waiting.age]),
+            )
+        sums = Sums(torch.einsum("bjw,bjv->jwv", weighted, rows), self.arrivals(history, waiting, sides))
+        if whole and (before := Sums.find(state)):
+            sums = Sums(sums.gram + kept * before.gram, sums.right + kept * before.right)
+        done = int((waiting.age >= spec.reach).sum())
+        return sums.as_state() | Waiting(waiting.rows[done:], waiting.forecast[done:], waiting.age[done:]).as_state()
 
-    def news(self, history: History, waiting: State, sides: int) -> Tensor:
+    def arrivals(self, history: History, waiting: Waiting, sides: int) -> Tensor:
         """The sum of w h'r over the frames that are new to these windows: (joints, width + 1, 3 reach)."""
-        spec, t, age = self.spec, self.spec.future_frames, waiting["age"]
+        spec, t, age = self.spec, self.spec.future_frames, waiting.age
         ahead = torch.arange(1, spec.reach + 1)
         is_new = (ahead <= age[:, None]) & ((age[:, None] < 2 * t) | (ahead > age[:, None] - t))
         _, truth, _ = history.cut(len(history.poses) - 1 - age, spec, in_mirror=torch.arange(len(age)) % sides == 1)
-        mistakes = (truth - waiting["forecast"]).clamp(-MAX_MISTAKE_MM, MAX_MISTAKE_MM)
-        mistakes = mistakes * to_device(is_new, truth.device)[..., None, None]
-        return torch.einsum("bjw,bfjc->jwfc", waiting["rows"], mistakes).flatten(2)
+        residuals = (truth - waiting.forecast).clamp(-MAX_RESIDUAL_MM, MAX_RESIDUAL_MM)
+        residuals = residuals * to_device(is_new, truth.device)[..., None, None]
+        return torch.einsum("bjw,bfjc->jwfc", waiting.rows, residuals).flatten(2)
 
-    def candidates(self, state: State, past: Tensor) -> tuple[Tensor, Tensor]:
+    def candidates(self, state: State, past: Tensor) -> Candidates:
+        """One adapted forecast for each lambda."""
         forecast, rows, units = self.entries(past)
-        gram, right = state["ridge.gram"], state["ridge.right"]
+        sums = Sums.of(state)
+        gram, right = sums.gram, sums.right
         if not self.each_joint:
             gram, right = gram.sum(0, keepdim=True), right.sum(0, keepdim=True)
         factors = torch.tensor([1, 1 / self.spread, self.spread][: 3 if self.guarded else 1], dtype=rows.dtype)
         penalties = self.penalty * to_device(factors, rows.device)[:, None, None, None]
         fitted = regularised_solve(gram, rows.permute(1, 2, 0), penalties).mT @ right  # (K, joints, batch, 3 reach)
-        return forecast, forecast + (fitted * units.transpose(0, 1)).unflatten(-1, (-1, 3)).permute(0, 2, 3, 1, 4)
+        corrections = (fitted * units.transpose(0, 1)).unflatten(-1, (-1, 3)).permute(0, 2, 3, 1, 4)
+        return Candidates(past, forecast, forecast + corrections)

@@ -11,7 +11,7 @@ from torch import nn
 import moml_lite as ml
 from moml_lite.models import LTD, FastMoML, Frozen, Memory, MoML
 from moml_lite.models.torch_tools import shared_copy
-from tests.models.tiny import stirred
+from tests.models.tiny import perturbed
 from tests.streaming.feeding import fed, live
 
 METHODS = {
@@ -25,7 +25,7 @@ WALKS = [ml.generate(2, seed=seed) for seed in range(4)]
 
 
 def small(method):
-    return stirred(method(LTD(width=4, depth=1, dropout=0.5)))
+    return perturbed(method(LTD(width=4, depth=1, dropout=0.5)))
 
 
 def predictions(model, walk):

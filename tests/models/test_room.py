@@ -3,13 +3,12 @@ import pytest
 import torch
 
 import moml_lite as ml
-from moml_lite.models import FastMoML, Frozen, Memory, MoML, Room, RoomNet, Spec, frame_times, mirrored, predict_along
+from moml_lite.models import FastMoML, Frozen, Memory, MoML, Room, RoomNet, Spec, mirrored
 from moml_lite.models.losses import mpjpe
 from moml_lite.models.room.coordinates import APART, apart, around_pelvis, together, turned
 from moml_lite.models.room.faults import through_a_camera
 from moml_lite.models.room.spread import COVERAGES, Spread
-from moml_lite.models.shortcuts.replay import frame_by_frame
-from tests.models.tiny import OwnBackbone, stirred
+from tests.models.tiny import OwnBackbone, perturbed
 
 SPEC = Spec(max_latency=2, reach_frames=14)
 INNER = Room.inner_spec(SPEC)
@@ -59,15 +58,6 @@ def test_the_head_targets_are_the_inverse_of_decode(world):
 
 
 @pytest.mark.parametrize("base", BASES)
-def test_any_method_gives_the_same_along_a_take_and_frame_by_frame(base, world):
-    model, newest = stirred(Room(BASES[base]())), torch.tensor([9, 10, 19, 24, 29, 60])
-    times = frame_times(world[newest], SPEC.reach)
-    with torch.no_grad():
-        batched, plain = (form(model, world, newest, times) for form in (predict_along, frame_by_frame))
-    torch.testing.assert_close(batched, plain, atol=1e-4, rtol=0)
-
-
-@pytest.mark.parametrize("base", BASES)
 def test_any_method_trains_and_is_saved(base, body, tmp_path):
     model = ml.train(Room(BASES[base]()), ml.Dataset.from_bodies([body]), steps=2, batch_size=2, progress=False)
     ml.save(model, tmp_path / "model")
@@ -77,7 +67,7 @@ def test_any_method_trains_and_is_saved(base, body, tmp_path):
 
 
 def test_the_loss_sees_no_future(world):
-    model, clips = stirred(Room(BASES["frozen"]())), world[None, :35].clone().requires_grad_()
+    model, clips = perturbed(Room(BASES["frozen"]())), world[None, :35].clone().requires_grad_()
     seen = []
     with model.base.backbone.register_forward_pre_hook(lambda _, given: seen.append(given[0])):
         model.loss(clips, mpjpe)
