@@ -146,3 +146,9 @@ def test_frames_with_nobody_in_view_are_lost(tmp_path, walker, name):
 def test_faults_are_named(tmp_path, walker, name, old, new, cause):
     with pytest.raises(MotionFileError, match=rf"{name}: .*{cause}"):
         read_motion(replaced(WRITERS[name](tmp_path / name, walker), old, new))
+
+
+def test_motive_may_name_the_hip_after_its_skeleton(tmp_path, walker):
+    path = writers.motive(tmp_path / "take.csv", walker)
+    path.write_text(path.read_text().replace("Ann Lee:Hip", "Ann Lee:Ann Lee"))
+    assert retarget(read_motion(path)).report.joints["pelvis"] == "Ann Lee:Ann Lee"
