@@ -99,7 +99,8 @@ def test_a_toe_lost_now_and_then(read, poses, errors, clean_errors):
     body = read(changed(poses, (FRAME % 20 == 19, 4), np.nan))
     assert errors(body) == pytest.approx(clean_errors, rel=0.05)
     data = ml.Dataset.from_bodies(train=[body[:250]], validation=[body[250:]])
-    tuned = ml.train("ltd", data, init="ltd", steps=2, progress=False)
+    with pytest.warns(UserWarning, match="left_toe.*learns from the other joints"):
+        tuned = ml.train("ltd", data, init="ltd", steps=2, progress=False)
     assert ml.evaluate(tuned, body).mpjpe(400) == pytest.approx(clean_errors[1], rel=0.2)
 
 
