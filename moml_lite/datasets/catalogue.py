@@ -11,11 +11,10 @@ from typing import Any
 import numpy as np
 
 from moml_lite.datasets.base import SPLITS, Dataset, Take
-from moml_lite.datasets.chico import chico
 from moml_lite.datasets.cmu_stream import cmu_stream
 from moml_lite.datasets.expmap import cmu_papers, h36m
 from moml_lite.datasets.folder import folder_dataset
-from moml_lite.datasets.pw3d import pw3d
+from moml_lite.datasets.pickles import chico, pw3d
 from moml_lite.datasets.ui_prmd import ui_prmd
 from moml_lite.motion import BODY
 from moml_lite.motion.generator import ACTIVITIES, SEGMENT_SECONDS, generate

@@ -5,9 +5,9 @@ import pickle
 import numpy as np
 
 import moml_lite as ml
-from moml_lite.datasets import SPLITS, chico
+from moml_lite.datasets import SPLITS
+from moml_lite.datasets.pickles import CHICO_SKELETON, CHICO_SUBJECTS
 
-CHICO_SKELETON = chico.SKELETON
 FIFTEEN = [joint for joint, name in enumerate(ml.BODY.names) if "toe" not in name]
 
 
@@ -36,12 +36,12 @@ def write_3dpw(folder, frames_by_actor):
 
 def chico_person(seconds):
     body = ml.generate(seconds, activities="walk")
-    joints = [body.skeleton.names.index(name.replace("nose", "head")) for name in chico.SKELETON.names]
+    joints = [body.skeleton.names.index(name.replace("nose", "head")) for name in CHICO_SKELETON.names]
     return body.world[:, joints][..., [2, 0, 1]]  # Z up
 
 
 def write_chico(folder, person):
-    for subject in chico.SUBJECTS:
+    for subject in CHICO_SUBJECTS:
         dump(folder / f"poses/{subject}/polish.pkl", [[pose.tolist(), [[0.0] * 3] * 9] for pose in person])
         dump(folder / f"poses/{subject}/polish_CRASH.pkl", "never read")
 

@@ -8,8 +8,7 @@ import numpy as np
 import pytest
 
 import moml_lite as ml
-from moml_lite.datasets import pw3d
-from moml_lite.datasets.pickles import load_plain, numbers
+from moml_lite.datasets.pickles import _read_3dpw, load_plain, numbers
 from tests.datasets.layouts import chico_person, dump, write_3dpw, write_chico
 
 VALUES = np.arange(12.0).reshape(4, 3)
@@ -102,7 +101,7 @@ def test_any_truncation_or_corruption_gives_numbers_or_a_clear_error(tmp_path, p
             damaged[place] = rng.integers(256)
         path.write_bytes(damaged)
         try:
-            assert pw3d._read(path)[0].shape == (1, 24, 3)
+            assert _read_3dpw(path)[0].shape == (1, 24, 3)
         except ValueError as error:
             assert str(error).startswith(str(path))
             refused += 1
