@@ -7,7 +7,7 @@ only the pose around the pelvis needs a path to be put back on: `velocity` and `
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -17,6 +17,9 @@ from moml_lite.motion.lost_joints import Carrier, is_lost, place_weights
 from moml_lite.motion.motion import Motion
 from moml_lite.motion.saving import Description
 
+Array: TypeAlias = Any
+
+_STEEP, _UPRIGHT = 0.9, 0.98  # the sines of a line's slope between which its heading fades out: 64 and 79 degrees
 _CENTRED_MM = 10.0  # MediaPipe's hips are a few mm from the origin, and a real person sways farther
 _STEP_MM = 400.0
 # For extrapolating the path. These were chosen on the validation split of cmu-stream.
@@ -27,23 +30,47 @@ _DOUBT = 24.0  # a squared speed below this many times its own variance is taken
 _MEDIAN_THIRD_DIFFERENCE = 0.6745 * 20**0.5  # in size, of white noise with sigma = 1
 
 
-def turn(poses: np.ndarray, angle: np.ndarray) -> np.ndarray:
+# The three functions that follow serve NumPy's arrays and, with `xp=torch`, the room models' tensors.
+
+
+def turn(poses: Array, angle: Array, xp: Any = np) -> Array:
     """Rotate (..., joints, 3) about Y by (...) radians, anticlockwise seen from above."""
-    cos, sin = np.cos(angle)[..., None], np.sin(angle)[..., None]
+    cos, sin = xp.cos(angle)[..., None], xp.sin(angle)[..., None]
     x, y, z = poses[..., 0], poses[..., 1], poses[..., 2]
-    turned = np.repeat((cos * x + sin * z)[..., None], 3, axis=-1)
-    turned[..., 1], turned[..., 2] = y, cos * z - sin * x
-    return turned
+    new_x = cos * x + sin * z
+    return xp.stack([new_x, xp.broadcast_to(y, new_x.shape), cos * z - sin * x], -1)
+
+
+def heading_of(across: Array, xp: Any = np) -> Array:
+    """The turn about Y from +x to a line from the body's right side to its left: (..., 3) -> (...) radians."""
+    return xp.arctan2(-across[..., 2], across[..., 0])
+
+
+def steadied(across: Array, xp: Any = np) -> Array:
+    """Such lines along a stream, (..., frames, 3) -> the same, from no later frame.
+
+    When someone lies on one side the line stands upright, and its heading is the tracker's noise. So the steeper it is,
+    the more of the frame before is kept:  v_t = k_t v_(t-1) + (1 - k_t) across_t.  The first frame is taken as it is.
+    """
+    lines, later = across[..., :1, :], across[..., 1:, :]
+    sine = abs(later[..., 1:2]) / ((later * later).sum(-1)[..., None] + 1e-6) ** 0.5
+    keep = ((sine - _STEEP) / (_UPRIGHT - _STEEP)).clip(0, 1)
+    lines, span = xp.concatenate([lines, (1 - keep) * later], -2), 1
+    while span < lines.shape[-2]:  # each round doubles the number of frames that every sum reaches back
+        lines = xp.concatenate([lines[..., :span, :], lines[..., span:, :] + keep * lines[..., :-span, :]], -2)
+        keep, span = keep[..., span:, :] * keep[..., :-span, :], 2 * span
+    return lines
 
 
 def centre_and_face(
-    positions: np.ndarray, root: int = 0, hips: tuple[int, int] | None = (1, 5)
+    positions: np.ndarray, root: int = 0, hips: tuple[int, int] | None = (1, 5), *, steady: bool = False
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Subtract the root, and turn about Y until left hip minus right hip points along +x. The defaults suit BODY.
 
     (frames, joints, 3) -> poses (frames, joints, 3), path (frames, 3) and heading (frames,) in radians, such that
     positions = turn(poses, heading) + path. The body then faces +z. With `hips=None` nothing is turned.
     A root or hip that is lost is carried along with the other joints from where it was last seen, so only it is NaN.
+    With `steady`, someone who lies on one side keeps the heading that they had: see `steadied`.
 
     >>> poses, path, heading = centre_and_face(ml.generate(2).world)
     >>> poses.shape, path.shape, heading.shape
@@ -52,18 +79,21 @@ def centre_and_face(
     placed = positions
     if is_lost(positions[:, [root, *(hips or ())]]).any():
         placed = Carrier(place_weights(positions.shape[1], root, hips))(positions)
-    path, heading = placed[:, root].copy(), heading_of(placed, hips)
+    across = across_hips(placed, hips)
+    if steady:
+        across, seen = across.copy(), ~is_lost(across)
+        across[seen] = steadied(across[seen])
+    path, heading = placed[:, root].copy(), heading_of(across)
     poses = turn(positions - path[:, None], -heading)
     poses[is_lost(poses)] = np.nan
     return poses, path, heading
 
 
-def heading_of(poses: np.ndarray, hips: tuple[int, int] | None) -> np.ndarray:
-    """(..., joints, 3) -> (...) radians: the turn about Y from +x to left hip minus right hip. 0 with no hips."""
+def across_hips(poses: np.ndarray, hips: tuple[int, int] | None) -> np.ndarray:
+    """(..., joints, 3) -> (..., 3): left hip minus right hip. With no hips it is +x, so that nothing is turned."""
     if hips is None:
-        return np.zeros(poses.shape[:-2])
-    across = poses[..., hips[0], :] - poses[..., hips[1], :]
-    return np.arctan2(-across[..., 2], across[..., 0])
+        return np.broadcast_to([1.0, 0, 0], (*poses.shape[:-2], 3))
+    return poses[..., hips[0], :] - poses[..., hips[1], :]
 
 
 def is_centred(joints: Mapping[str, np.ndarray]) -> bool:

@@ -7,7 +7,7 @@ and earlier guesses are revised when the joint is seen again.
 import numpy as np
 
 from moml_lite.motion import BODY, Skeleton
-from moml_lite.motion.body import turn
+from moml_lite.motion.body import heading_of, turn
 from moml_lite.motion.lost_joints import FARTHEST, STANDING
 
 FADE = 0.8  # the share of its speed that a lost joint keeps from one frame to the next: in all, it goes four frames on
@@ -82,7 +82,7 @@ class RecentPoses:
         if not missing.any():
             return pose
         across = np.nansum(pose[_SIDES[0]] - pose[_SIDES[1]], axis=0)
-        standing = turn(STANDING, np.arctan2(-across[2], across[0]))
+        standing = turn(STANDING, heading_of(across))
         if missing[BODY.root]:
             pose[BODY.root] = np.nanmean((pose - standing)[_SIDES.ravel()], axis=0)
         for parent, joint in BODY.bones:

@@ -3,6 +3,7 @@
 import os
 import threading
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from functools import partial, wraps
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -215,7 +216,7 @@ class Crowd(Mapping[Hashable, OnlinePredictor]):
         self._newcomer = partial(OnlinePredictor, model, skeleton, fps, **options)
         tracker = self._newcomer().tracker  # which refuses a wrong argument now
         self._nobody = np.full((len(tracker.skeleton) if tracker else model.spec.joints, 3), np.nan)
-        self._fps = tracker.fps if tracker else model.spec.fps
+        self._new_clock = partial(Clock, tracker.fps, leeway=10) if tracker else partial(Clock, model.spec.fps)
         self.reset()
 
     def __getitem__(self, name: Hashable) -> OnlinePredictor:
@@ -230,7 +231,7 @@ class Crowd(Mapping[Hashable, OnlinePredictor]):
     @in_turn
     def reset(self) -> None:
         """Forget everyone, and the tracker's clock, which may then start again."""
-        self._clock = Clock(self._fps)
+        self._clock = self._new_clock()
         self._people: dict[Hashable, OnlinePredictor] = {}
         self._last_seen: dict[Hashable, float] = {}
 
@@ -269,7 +270,9 @@ class Crowd(Mapping[Hashable, OnlinePredictor]):
                 arrivals.append(person._feed.frames(poses.get(name, self._nobody), t))
             except (TypeError, ValueError) as refusal:
                 refusals.append(f"The pose of {name!r} was refused. {refusal}")
-                arrivals.append(person._feed.frames(self._nobody, t))
+                arrivals.append([])
+                with suppress(ValueError):  # it may be `t` that a newcomer's own clock refuses
+                    arrivals[-1] = person._feed.frames(self._nobody, t)
         observe([person._stream for person in self._people.values()], arrivals)
         if refusals:
             raise ValueError(" ".join(refusals))

@@ -142,6 +142,6 @@ class Result:
     def __repr__(self) -> str:
         last = self.horizons_ms[-1]
         text = f"{len(self.errors)} sub-tasks, {self.mpjpe(last):.0f} mm at {last:.0f} ms"
-        if self.motion.path is not None:
+        if self.motion.has_path:
             text += f"; in the room {self.room_mpjpe(last):.0f} mm, holding still {self.hold_room_mpjpe(last):.0f} mm"
         return printable(f"Result({self.name} on {self.motion.name or 'a motion'}: {text})")

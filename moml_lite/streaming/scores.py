@@ -84,7 +84,10 @@ class Scores:
             drawn = random.choice(members, (draws, len(members)))
             for total, scores in zip(totals, (self, control), strict=True):
                 column = horizon_index(scores.horizons_ms, ms)
-                total += scores.sums[drawn, column].sum(1) / scores.counts[drawn, column].sum(1)
+                with np.errstate(
+                    invalid="ignore"
+                ):  # a draw of takes that are all too short for this horizon is left out
+                    total += scores.sums[drawn, column].sum(1) / scores.counts[drawn, column].sum(1)
         low, high = np.nanpercentile(100 * (1 - totals[0] / totals[1]), [2.5, 97.5])
         return gain, float(low), float(high)
 
@@ -107,7 +110,7 @@ def score(model: Forecaster, data: Dataset, split: str, latency: Latency = 0, sh
     takes = [take for take in without_seen_takes(data, split, [model]).takes(split) if len(take.motion) >= needed]
     if not takes:
         raise ValueError(f"The {split} split of {data.name} has no take of {needed} frames or more to score.")
-    in_room = all(take.motion.path is not None for take in takes)
+    in_room = all(take.motion.has_path for take in takes)
     errors: dict[str, list[np.ndarray]] = {name: [] for name in ("errors", *(IN_ROOM.values() if in_room else ()))}
     for take in takes:
         results = take_results(model, data, take, latency, shift, needed)
@@ -154,7 +157,7 @@ class Faults:
 
     def __str__(self) -> str:
         faults = ["a still person"] * self.still + [f"{self.noise_mm:g} mm of noise"] * bool(self.noise_mm)
-        faults += [f"{self.dropout:.0%} of joints lost"] * bool(self.dropout)
+        faults += [f"{100 * self.dropout:g}% of joints lost"] * bool(self.dropout)
         faults += ["frames {:g} to {:g} ms apart".format(*self.interval_ms)] if self.interval_ms else []
         return ", ".join(faults) or "no added faults"
 

@@ -107,9 +107,7 @@ def _ready(motion: Motion) -> Body:
 
 
 def _synthetic(activity: str, seed: int) -> Body:
-    """The person starts 1 m from the origin. One who stood exactly on it would count as centred on the hips."""
-    body = _ready(generate(MAX_SECONDS, seed=seed, activities=activity, segment_seconds=(MAX_SECONDS, MAX_SECONDS)))
-    return replace(body, path=np.array([1000, 0, 0]) + body.path)
+    return _ready(generate(MAX_SECONDS, seed=seed, activities=activity, segment_seconds=(MAX_SECONDS, MAX_SECONDS)))
 
 
 def _sample(name: str) -> Body:

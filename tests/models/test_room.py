@@ -5,7 +5,7 @@ import torch
 import moml_lite as ml
 from moml_lite.models import FastMoML, Frozen, Memory, MoML, Room, RoomNet, Spec, mirrored
 from moml_lite.models.losses import mpjpe
-from moml_lite.models.room.coordinates import APART, apart, around_pelvis, together, turned
+from moml_lite.models.room.coordinates import APART, apart, around_pelvis, heading, together, turned
 from moml_lite.models.room.faults import through_a_camera
 from moml_lite.models.room.spread import COVERAGES, Spread
 from tests.models.tiny import OwnBackbone, perturbed
@@ -32,7 +32,9 @@ def world(body):
 
 
 def test_together_undoes_apart(world):
-    torch.testing.assert_close(together(world[:1], apart(world[None]))[0], world[1:], atol=1e-3, rtol=0)
+    torch.testing.assert_close(
+        together(world[:1], heading(world[:1]), apart(world[None]))[0], world[1:], atol=1e-3, rtol=0
+    )
 
 
 def test_frames_taken_apart_do_not_depend_on_the_place_and_mirror_like_poses(world):

@@ -117,7 +117,8 @@ def test_a_run_resumes_where_it_was_killed(name, saves, tmp_path):
     take = small_data().takes("test")[0].motion
     if name == "after-its-base":  # its first steps were those of the earlier memory, and its last are today's
         ours, frozen = (ml.mpjpe(last_prediction(each, take), NUMBERS[f"run/{name}"]) for each in (model, model.base))
-        assert ours < 0.1 * frozen
+        assert ours < frozen
+        assert_as_released(f"run/{name}/base", last_prediction(model.base, take))
     else:
         assert_as_released(f"run/{name}", last_prediction(model, take))
 

@@ -89,6 +89,9 @@ def write():
         with suppress(StopIteration):
             train(name, FILES / name, saves and killer(saves))
         numbers[f"run/{name}"] = last_prediction(train(name, None), small_data().takes("test")[0].motion)
+    numbers["run/after-its-base/base"] = last_prediction(
+        train("after-its-base", None).base, small_data().takes("test")[0].motion
+    )
     table = ml.benchmark({"still": "zero-velocity", "mine": FILES / "finished"}, small_data(), control="still")
     table.save(FILES / "results.json")
     numbers["results"] = np.array([table["mine"].mpjpe(120), *table.gain("mine")])

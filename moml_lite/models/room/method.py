@@ -20,11 +20,12 @@ from moml_lite.models.forecaster import (
     windows,
 )
 from moml_lite.models.losses import LATER_WEIGHT, Distance
-from moml_lite.models.room.coordinates import APART, apart, around_pelvis, together
+from moml_lite.models.room.coordinates import APART, across, apart, around_pelvis, heading, together
 from moml_lite.models.room.faults import CUT_SHORT, changed, chosen, cut_short, through_a_camera
 from moml_lite.models.room.spread import Spread
 from moml_lite.models.torch_tools import to_device
 from moml_lite.motion import BODY
+from moml_lite.motion.body import heading_of, steadied
 
 SPREAD_EVERY = 3  # forecasts; the spread is so small a network that it needs no more
 
@@ -35,7 +36,8 @@ class Room(Wrapper):
     base      any forecaster built for `Room.inner_spec(spec)`. It reads 2 N frames, and learns as it would alone.
     noise_mm  the strongest jitter that training puts on the past. The future that it is scored on stays clean.
 
-    The state holds the newest poses, and the same taken apart. Until enough have arrived, the oldest is repeated.
+    The state holds the newest poses, their headings, and the same taken apart.
+    Until enough have arrived, the oldest is repeated.
 
     >>> model = Room(ml.models.Frozen(ml.models.RoomNet(Room.inner_spec(ml.models.Spec()))))
     >>> ml.evaluate(model, ml.generate(2)).room_predictions.shape
@@ -63,22 +65,35 @@ class Room(Wrapper):
             raise ValueError("The room models need past_frames of 4 or more, to tell jitter from motion.")
         return replace(spec, skeleton=APART, past_frames=2 * spec.past_frames)
 
-    def extended(self, state: State, newest: Tensor, length: int) -> Tensor:
-        """The `length` poses that end with `newest` (batch, frames, 17, 3), whose last one is news to the state."""
-        if "room.poses" in state:
-            newest = torch.cat([state["room.poses"][:, : 1 - newest.shape[1]], newest], dim=1)
-        return last_frames(newest, length)
+    def extended(self, own: State, newest: Tensor) -> State:
+        """Room's own state, once the last of the poses `newest` (batch, frames, 17, 3) has arrived."""
+        if own:
+            poses = torch.cat([own["room.poses"], newest[:, -1:]], dim=1)
+            line = steadied(torch.cat([own["room.across"][:, -1:], across(newest[:, -1:])], dim=1), torch)
+            lines = torch.cat([own["room.across"], line[:, 1:]], dim=1)
+        else:
+            poses = last_frames(newest, self.history_frames + self.spec.future_frames)
+            lines = steadied(across(poses), torch)
+        length = self.history_frames + self.spec.future_frames
+        poses, lines = poses[:, -length:], lines[:, -length:]
+        facing = heading_of(lines, torch)
+        return {
+            "room.poses": poses,
+            "room.across": lines,
+            "room.facing": facing[:, -1],
+            "room.frames": apart(poses, facing),
+        }
 
     def learn(self, state: State, past: Tensor, future: Tensor) -> State:
         (own, inner), t = split_state(state, "room."), future.shape[1]
-        frames = apart(self.extended(own, torch.cat([past, future], dim=1), self.history_frames + t))
+        frames = self.extended(own, torch.cat([past, future], dim=1))["room.frames"]
         return own | self.base.learn(inner, frames[:, :-t], frames[:, -t:])
 
     def observe(self, state: State, past: Tensor) -> State:
         own, inner = split_state(state, "room.")
-        poses = self.extended(own, past, self.history_frames + self.spec.future_frames)
-        frames = apart(poses[:, -self.history_frames :])
-        return self.base.observe(inner, frames) | {"room.poses": poses, "room.frames": frames}
+        own = self.extended(own, past)
+        own["room.frames"] = own["room.frames"][:, self.spec.future_frames :]
+        return own | self.base.observe(inner, own["room.frames"])
 
     def interrupt(self, state: State) -> State:
         return self.base.interrupt(split_state(state, "room.")[1])
@@ -86,9 +101,12 @@ class Room(Wrapper):
     def forecast(self, state: State, past: Tensor) -> Tensor:
         """`base` reads the frames last observed, if `past` is their end. In a gap it is not."""
         own, inner = split_state(state, "room.")
-        observed = own and torch.equal(own["room.poses"][:, -1], past[:, -1])
-        frames = own["room.frames"] if observed else apart(last_frames(past, self.history_frames))
-        return together(past[:, -1], forecast_of(self.base, inner, frames))
+        if own and torch.equal(own["room.poses"][:, -1], past[:, -1]):
+            frames, facing = own["room.frames"], own["room.facing"]
+        else:
+            poses = last_frames(past, self.history_frames)
+            frames, facing = apart(poses, headings := heading(poses)), headings[:, -1]
+        return together(past[:, -1], facing, forecast_of(self.base, inner, frames))
 
     def log_radii(self, past: Tensor, forecast: Tensor) -> Tensor:
         return self.spread(past, forecast)
@@ -96,12 +114,15 @@ class Room(Wrapper):
     def along(self, take: Tensor, newest: Tensor) -> Tensor:
         """The forecasts of a stream of `take` (frames, 17, 3) at the frames `newest` (S,): (S, reach, 17, 3)."""
         padding = self.history_frames - self.spec.past_frames
-        frames = apart(torch.cat([take[:1].expand(padding, -1, -1), take])[None])[0]
-        now = take[to_device(newest, take.device)]
-        return together(now, predict_along(self.base, frames, newest + padding - 1, frame_times(now, self.spec.reach)))
+        poses = last_frames(take[None], len(take) + padding)
+        facing, ends = heading(poses), to_device(newest, take.device)
+        ahead = predict_along(
+            self.base, apart(poses, facing)[0], newest + padding - 1, frame_times(take[ends], self.spec.reach)
+        )
+        return together(take[ends], facing[0, ends + padding], ahead)
 
     def replay(self, take: Tensor, newest: Tensor, times: Tensor) -> Tensor:
-        return interpolate(take[newest], self.along(take, newest), times)
+        return interpolate(take[to_device(newest, take.device)], self.along(take, newest), times)
 
     # Training.
 
@@ -127,7 +148,7 @@ class Room(Wrapper):
         else:
             seen = changed(seen, chosen(seen, CUT_SHORT), partial(cut_short, least=n))
             past, truth = seen[:, -n:], clips[:, -reach:]
-            forecast = together(seen[:, -1], self.base.predict({}, apart(seen), frame_times(seen, reach)))
+            forecast = Room.forecast(self, {}, seen)
         # A frame after the sub-task's T counts for less, or its large errors would rule the loss.
         weights = torch.where(frame_times(past, reach) <= t, 1.0, LATER_WEIGHT)[..., None, None]
         poses = around_pelvis(forecast) - around_pelvis(truth)

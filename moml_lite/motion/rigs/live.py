@@ -13,7 +13,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from moml_lite.motion.body import HISTORY, heading_of, travelled, turn, velocity
+from moml_lite.motion.body import HISTORY, across_hips, heading_of, steadied, travelled, turn, velocity
 from moml_lite.motion.file_coordinates import Report, Source
 from moml_lite.motion.motion import checked_fps
 from moml_lite.motion.resampling import Resampler
@@ -264,6 +264,7 @@ class LivePerson:
         self._frames: deque[int] = deque(maxlen=HISTORY)  # the number of each frame in `path`
         self._fps, self._glide = fps, GLIDE_MM_S / target_fps
         self._raw = np.empty(0)
+        self._across: np.ndarray | None = None  # the line through the hips, `steadied`
         self._newest: Posed | None = None
         self._velocity: np.ndarray | None = None
         self._start(calibration)
@@ -296,7 +297,12 @@ class LivePerson:
             posed = self.poser(pose[None])
             floor = posed.floor[0] + self.correction
             seen = np.where(posed.lost[0, :, None], np.nan, floor)
-            frame = FloorFrame(seen, after_break, floor[rig.root].copy(), float(heading_of(floor, rig.hips)))
+            across = across_hips(floor, rig.hips)
+            if np.isfinite(across).all():
+                self._across = across = (
+                    across if self._across is None else steadied(np.stack([self._across, across]))[1]
+                )
+            frame = FloorFrame(seen, after_break, floor[rig.root].copy(), float(heading_of(across)))
             self._newest = None
         if after_break:
             self._frames.clear()

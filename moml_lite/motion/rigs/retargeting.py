@@ -89,7 +89,7 @@ def prepare(motion: Motion, skeleton: Skeleton, fps: float, start: float = 0.0) 
         poses, breaks, swapped = continuity.along(poses, motion.fps)
     posed = Poser(calibration)(resample(poses, at, breaks))
     _, breaks = picked_breaks(interpolate(np.cumsum(breaks), at))
-    positions, path, heading = centre_and_face(posed.floor, rig.root, rig.hips)
+    positions, path, heading = centre_and_face(posed.floor, rig.root, rig.hips, steady=True)
     positions[posed.lost] = np.nan
 
     faults.skipped, faults.swapped = skip, swapped
@@ -126,7 +126,7 @@ class Poser:
             weights = [_WEIGHTS.get(name.split("_")[-1], _OTHERS) for name in fit.index]
             self._carrier = Carrier(np.array(weights), np.array([typical_joint(name) for name in fit.index]))
         else:
-            self._carrier = Carrier(place_weights(len(rig.target), rig.root, rig.hips))
+            self._carrier = Carrier(place_weights(len(rig.target), rig.root, rig.hips, steady=True))
 
     def recalibrated(self, calibration: Calibration) -> "Poser":
         """One for this calibration, which remembers where the joints were if it uses the same ones."""
