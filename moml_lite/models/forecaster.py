@@ -322,5 +322,7 @@ def mirrored(poses: Tensor, skeleton: Skeleton) -> Tensor:
     """
     if skeleton.mirror is None:
         raise ValueError("This skeleton has no matching left and right joints, so it has no mirror image.")
-    joints, signs = (to_device(torch.tensor(values), poses.device) for values in (skeleton.mirror, (-1, 1, 1)))
-    return poses[..., joints, :] * signs
+    columns = [3 * joint + axis for joint in skeleton.mirror for axis in range(3)]
+    sources, signs = (to_device(torch.tensor(each), poses.device) for each in (columns, [-1, 1, 1] * len(skeleton)))
+    flat = poses.flatten(-2)
+    return (flat.gather(-1, sources.expand_as(flat)) * signs).view(poses.shape)

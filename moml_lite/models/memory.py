@@ -5,11 +5,12 @@ their residuals R (truth minus forecast), by the dual form of eq. 7 with a kerne
 
     prediction = forecast + gate * k(query, support) (K + lambda I)^-1 R
 
-`Memory.correct` is the method. A live stream calls it with its `Buffer`, and training and scoring call it with the
-windows that the buffer would hold. The keys, lambda and the gate are meta-trained through the solve.
+`Memory.retrieve` and `Memory.correct` are the method. A live stream calls them with its `Buffer`; training and scoring,
+with the windows that the buffer would hold. The keys, lambda and the gate are meta-trained through the solve.
 """
 
 import math
+from itertools import pairwise
 from typing import NamedTuple
 
 import torch
@@ -35,7 +36,7 @@ from moml_lite.models.losses import MAX_RESIDUAL_MM, UNIT_MM, Distance
 from moml_lite.models.torch_tools import in_eval_mode, to_device
 
 NEIGHBOURS = 32  # rows in a support
-EARLY_BANDS = (2, 5)  # frames at which the first `bands` end
+EARLY_BANDS = (2, 5)  # frames at which the first bands of horizons end
 LAGS = (1, 3, 6, 9, 15, 25)  # a key says how far each joint has moved since this many frames ago
 MIN_PENALTY = 0.05  # the least lambda: it keeps the solve regular in float32 when a person stands still
 MAX_CAPACITY = 4096
@@ -56,7 +57,8 @@ class Memory(Wrapper):
     """
 
     batched = trains_along_streams = True
-    band_ends: Tensor
+    band_ends: Tensor  # (bands,)
+    band_of: Tensor  # (reach,)
 
     def __init__(
         self,
@@ -78,7 +80,12 @@ class Memory(Wrapper):
         self.keys = KeyMaker(self.spec, self.parts, key_size, smooth_keys)
         self.gate = nn.Sequential(nn.Linear(2, 16), nn.Tanh(), zero_linear(16, 1))
         self.log_trust = nn.Parameter(torch.zeros(len(self.parts.names), self.spec.reach, 1, 1))  # the gate's bias
-        self.register_buffer("band_ends", torch.tensor([band.stop for band in self.bands]), persistent=False)
+        # A band of horizons shares one support. The newest windows have revealed only the first bands, and teach those.
+        ends = sorted({min(end, self.spec.reach) for end in (*EARLY_BANDS, self.spec.future_frames, self.spec.reach)})
+        self.bands = [slice(*edges) for edges in pairwise([0, *ends])]
+        band_of = [sum(end <= frame for end in ends) for frame in range(self.spec.reach)]
+        self.register_buffer("band_ends", torch.tensor(ends), persistent=False)
+        self.register_buffer("band_of", torch.tensor(band_of), persistent=False)
         self.to(base.tensor(0))
 
     @property
@@ -91,56 +98,46 @@ class Memory(Wrapper):
             raise ValueError(f"capacity is a whole number of windows, from {self.spec.reach + 2} to {MAX_CAPACITY}.")
         self._capacity = windows
 
-    @property
-    def bands(self) -> list[slice]:
-        """Horizons that share a support. The newest windows have revealed only their first frames, and teach those."""
-        ends = sorted({min(end, self.spec.reach) for end in (*EARLY_BANDS, self.spec.future_frames, self.spec.reach)})
-        return [slice(first, stop) for first, stop in zip([0, *ends], ends, strict=False)]
-
     # The method. A window has one row for each side of the body, in each part's memory.
 
-    def correct(self, queries: Tensor, keys: Tensor, residuals: Tensor, arrived: Tensor) -> Tensor:
-        """The corrections to the forecasts of Q windows, in mm: (Q, reach, joints, 3).
+    def retrieve(self, queries: Tensor, keys: Tensor, residuals: Tensor, arrived: Tensor) -> "Support":
+        """For each of Q windows and each band, the most similar rows that have revealed that whole band.
 
         queries    (parts, Q, sides, key_size + 2): their keys
         keys       (parts, windows, sides, key_size + 2): those of the stored windows
         residuals  (parts, windows, sides, reach, size), in mm
         arrived    (Q, windows): how many frames of each stored window's future each query has seen
         """
-        rows, weights, explained = self.support(queries, keys, arrived)
-        residuals, regressions, evidence = residuals.flatten(0, 2), [], []
-        for index, band in enumerate(self.bands):
-            support = select(residuals[:, band], rows[index]).clamp(-MAX_RESIDUAL_MM, MAX_RESIDUAL_MM)
-            regressions.append(
-                (weights[index, ..., None, :] @ support.flatten(-2)).view(*rows.shape[1:3], -1, support.shape[-1])
-            )
-            evidence.append(explained[index, ..., None].expand(-1, -1, band.stop - band.start))
-        regression = torch.cat(regressions, dim=2)  # (parts, Q sides, reach, size), in units of the expected size
-        # The gate trusts a correction by how familiar the movement is, and by how large the correction is.
-        signs = torch.stack([4 * torch.cat(evidence, dim=2) - 2, torch.log(regression.norm(dim=-1) + 0.05) + 1], dim=-1)
+        parts, _, sides, _ = keys.shape
+        points = (Keys.of(each.detach().flatten(1, 2)).point for each in (queries, keys))  # the choice has no gradient
+        distances = squared_distances(*points).view(parts, len(arrived), sides, -1, sides)
+        too_new = torch.where(arrived < self.band_ends[:, None, None], torch.inf, 0)[:, None, :, None, :, None]
+        distances = (distances + too_new).flatten(4).flatten(2, 3)  # (bands, parts, Q sides, rows)
+        nearest = distances.topk(min(NEIGHBOURS, distances.shape[-1]), largest=False, sorted=False)
+        rows = nearest.indices + distances.shape[-1] * torch.arange(parts, device=keys.device)[:, None, None]
+        residuals = residuals.flatten(0, 2)
+        by_band = [select(residuals[:, band], own) for band, own in zip(self.bands, rows, strict=True)]
+        return Support(select(keys.flatten(0, 2), rows), nearest.values < torch.inf, torch.cat(by_band, dim=3))
+
+    def correct(self, queries: Tensor, support: "Support") -> Tensor:
+        """Solve eq. 7 on each support. Returns the corrections to the Q forecasts, in mm: (Q, reach, joints, 3)."""
+        query, stored, found = Keys.of(queries.flatten(1, 2)), Keys.of(support.keys), support.found[..., None]
+        points = torch.cat([stored.point, query.point[:, :, None].expand(len(found), -1, -1, -1, -1)], dim=-2)
+        gram, similar = (self.keys.kernel(stored.point, points) * found).split([found.shape[-2], 1], dim=-1)
+        weights = regularised_solve(gram * found.mT, similar, stored.penalty)  # (bands, parts, Q sides, rows, 1)
+
+        residuals = support.residuals.clamp(-MAX_RESIDUAL_MM, MAX_RESIDUAL_MM)
+        by_band = zip((weights / stored.size).mT, self.bands, strict=True)
+        regression = torch.cat([own @ residuals[..., band, :].flatten(3) for own, band in by_band], dim=-1)
+        regression = regression.view(*residuals.shape[:2], self.spec.reach, -1)  # (parts, Q sides, reach, size)
+
+        # The gate goes by how large the correction is, and by the share of the query's variance that the support
+        # explains: near 0 for a movement never seen, near 1 for a familiar one.
+        explained = (weights * similar).sum((-2, -1)).index_select(0, self.band_of).permute(1, 2, 0)
+        signs = torch.stack([4 * explained - 2, torch.log(regression.norm(dim=-1) + 0.05) + 1], dim=-1)
         gate = 2 * torch.sigmoid(self.gate(signs) + self.log_trust.transpose(1, 2))
-        corrections = gate * regression * Keys.of(queries.flatten(1, 2)).size[..., None]
+        corrections = regression * (gate * query.size[..., None])
         return self.parts.join(corrections.unflatten(1, (-1, self.parts.sides)).permute(1, 3, 0, 2, 4))
-
-    def support(self, queries: Tensor, keys: Tensor, arrived: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """Retrieve each query's support, and solve eq. 7 on it. The arguments are those of `correct`.
-
-        Returns the support's rows of `keys.flatten(0, 2)` and the weights of their residuals, both (bands, parts,
-        Q sides, NEIGHBOURS); and the share of the query's variance that they explain, near 1 for a familiar movement.
-        """
-        sides, query, keys = self.parts.sides, Keys.of(queries.flatten(1, 2)), keys.flatten(1, 2)
-        usable = (arrived >= self.band_ends[:, None, None]).repeat_interleave(sides, 1).repeat_interleave(sides, 2)
-        distances = squared_distances(query.point.detach(), Keys.of(keys.detach()).point)
-        distances = torch.where(usable[:, None], distances, torch.inf)  # (bands, parts, Q sides, rows)
-        nearest = distances.topk(min(NEIGHBOURS, keys.shape[1]), largest=False, sorted=False)
-        rows = nearest.indices + keys.shape[1] * torch.arange(len(keys), device=keys.device)[:, None, None]
-        found = nearest.values.isfinite()[..., None].to(keys.dtype)  # a young stream has too few rows
-
-        support = Keys.of(select(keys.flatten(0, 1), rows))
-        similar = self.keys.kernel(support.point, query.point[:, :, None]) * found
-        gram = self.keys.kernel(support.point, support.point) * (found * found.mT)
-        weights = regularised_solve(gram, similar, support.penalty)
-        return rows, (weights / support.size)[..., 0], (weights * similar).sum((-2, -1))
 
     # Live: one frame at a time.
 
@@ -178,11 +175,12 @@ class Memory(Wrapper):
         own, inner = split_state(state, "memory.")
         if "memory.history" not in own or not torch.equal(past[:, -1], own["memory.history"][:, -1]):
             return forecast_of(self.base, inner, past)
-        corrections = [
-            self.correct(query[:, None], buffer.keys, buffer.residuals, buffer.arrived[None])
-            for query, buffer in zip(own["memory.query"], Buffer.each(own, len(past)), strict=True)
+        queries = own["memory.query"].transpose(0, 1)
+        supports = [
+            self.retrieve(query, buffer.keys, buffer.residuals, buffer.arrived[None])
+            for query, buffer in zip(queries.split(1, dim=1), Buffer.each(own, len(past)), strict=True)
         ]
-        return own["memory.forecast"] + torch.cat(corrections)
+        return own["memory.forecast"] + self.correct(queries, Support.joined(supports))
 
     def interrupt(self, state: State) -> State:
         own, inner = split_state(state, "memory.")
@@ -198,7 +196,7 @@ class Memory(Wrapper):
             return predict_along(in_eval_mode(self.base), take, newest, frame_times(take[newest], self.spec.reach))
 
     def entries(self, take: Tensor, forecasts: Tensor, stored: Tensor) -> tuple[Tensor, Tensor]:
-        """The keys and residuals of the windows `stored`, as `correct` takes them."""
+        """The keys and residuals of the windows `stored`, as `retrieve` takes them."""
         newest = stored + self.spec.past_frames - 1
         keys = self.keys(windows(take, newest, self.keys.history), forecasts[stored], self.parts)
         ahead = newest[:, None] + torch.arange(1, self.spec.reach + 1, device=take.device)
@@ -214,7 +212,8 @@ class Memory(Wrapper):
             arrived = torch.zeros(len(now), len(stored), dtype=torch.long).scatter(1, places, now[:, None] - buffers)
             now, own, stored, arrived = (to_device(each, take.device) for each in (now, places[:, -1], stored, arrived))
             keys, residuals = self.entries(take, forecasts, stored)
-            corrected.append(forecasts[now] + self.correct(keys[:, own], keys, residuals, arrived))
+            support = self.retrieve(keys[:, own], keys, residuals, arrived)
+            corrected.append(forecasts[now] + self.correct(keys[:, own], support))
         return torch.cat(corrected)
 
     def replay(self, take: Tensor, newest: Tensor, times: Tensor) -> Tensor:
@@ -237,6 +236,20 @@ class Memory(Wrapper):
             corrected = self.solve(take, self.forecasts(take[:-reach]), newest - self.spec.past_frames + 1)
             losses.append(distance(corrected, windows(take, to_device(newest + reach, take.device), reach)))
         return torch.stack(losses).mean()
+
+
+class Support(NamedTuple):
+    """The rows that each query learns from. A young stream has too few, and the rest are not `found`."""
+
+    keys: Tensor  # (bands, parts, Q sides, rows, key_size + 2)
+    found: Tensor  # (bands, parts, Q sides, rows)
+    residuals: Tensor  # (parts, Q sides, rows, reach, size): each horizon's are from the rows of its own band
+
+    @classmethod
+    def joined(cls, supports: list["Support"]) -> "Support":
+        """Those of several streams, so that they are solved in one batch."""
+        keys, found, residuals = zip(*supports, strict=True)
+        return cls(torch.cat(keys, dim=2), torch.cat(found, dim=2), torch.cat(residuals, dim=1))
 
 
 def select(table: Tensor, rows: Tensor) -> Tensor:
@@ -407,11 +420,11 @@ class KeyMaker(nn.Module):
         A mix of RBF and Laplace. The Laplace kernel's tip is rounded off, or rounding errors in d would dominate it.
         """
         squared = squared_distances(first, second).clamp(min=0, max=400)
-        laplace, rbf = torch.exp(0.1 - (squared + 0.01).sqrt()), torch.exp(-squared.clamp(max=20))
+        laplace, rbf = (0.1 - (squared + 0.01).sqrt_()).exp_(), squared.clamp(max=20).neg_().exp_()
         return torch.lerp(laplace, rbf, self.log_mix.sigmoid()[..., None])
 
 
 def squared_distances(first: Tensor, second: Tensor) -> Tensor:
     """|a - b|^2 = |a|^2 + |b|^2 - 2 a.b: (..., A, size) and (..., B, size) -> (..., A, B)."""
-    lengths = first.square().sum(-1)[..., None] + second.square().sum(-1)[..., None, :]
-    return lengths.sub(first @ second.mT, alpha=2)
+    lengths = first.square().sum(-1, keepdim=True) + second.square().sum(-1).unsqueeze(-2)
+    return lengths.sub_(first @ second.mT, alpha=2)

@@ -5,7 +5,7 @@ copy of its layers that shares their tensors.
 """
 
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from copy import deepcopy
 from typing import Any, TypeVar
 
@@ -64,6 +64,12 @@ def with_weights_per_item(module: nn.Module, weights: Mapping[str, Tensor], inpu
     with PlainKernels():
         run = torch.func.vmap(lambda own, item: shared_copy(layers, own)(item[None])[0], randomness="different")
         return run(weights, inputs)
+
+
+def without_gradients(module: nn.Module) -> Callable[[], AbstractContextManager]:
+    """The mode in which a stream runs it. Inference mode is faster, but a user's own layer may need autograd."""
+    packages = {type(layer).__module__.partition(".")[0] for layer in module.modules()}
+    return torch.inference_mode if packages <= {"torch", "moml_lite"} else torch.no_grad
 
 
 @contextmanager

@@ -19,7 +19,7 @@ from moml_lite.motion.saving import Description
 
 Array: TypeAlias = Any
 
-_STEEP, _UPRIGHT = 0.9, 0.98  # the sines of a line's slope between which its heading fades out: 64 and 79 degrees
+_STEEP, _UPRIGHT = 0.81, 0.96  # a line's heading fades out between these squared sines of its slope: 64 and 78 degrees
 _CENTRED_MM = 10.0  # MediaPipe's hips are a few mm from the origin, and a real person sways farther
 _STEP_MM = 400.0
 # For extrapolating the path. These were chosen on the validation split of cmu-stream.
@@ -30,7 +30,7 @@ _DOUBT = 24.0  # a squared speed below this many times its own variance is taken
 _MEDIAN_THIRD_DIFFERENCE = 0.6745 * 20**0.5  # in size, of white noise with sigma = 1
 
 
-# The three functions that follow serve NumPy's arrays and, with `xp=torch`, the room models' tensors.
+# The four functions that follow serve NumPy's arrays and, with `xp=torch`, the room models' tensors.
 
 
 def turn(poses: Array, angle: Array, xp: Any = np) -> Array:
@@ -46,16 +46,23 @@ def heading_of(across: Array, xp: Any = np) -> Array:
     return xp.arctan2(-across[..., 2], across[..., 0])
 
 
-def steadied(across: Array, xp: Any = np) -> Array:
-    """Such lines along a stream, (..., frames, 3) -> the same, from no later frame.
+def held_share(across: Array) -> Array:
+    """How much of the frame before such a line should keep: (..., 3) -> (..., 1).
 
-    When someone lies on one side the line stands upright, and its heading is the tracker's noise. So the steeper it is,
-    the more of the frame before is kept:  v_t = k_t v_(t-1) + (1 - k_t) across_t.  The first frame is taken as it is.
+    When someone lies on one side the line stands upright, and its own heading is only the tracker's noise.
     """
-    lines, later = across[..., :1, :], across[..., 1:, :]
-    sine = abs(later[..., 1:2]) / ((later * later).sum(-1)[..., None] + 1e-6) ** 0.5
-    keep = ((sine - _STEEP) / (_UPRIGHT - _STEEP)).clip(0, 1)
-    lines, span = xp.concatenate([lines, (1 - keep) * later], -2), 1
+    squares = across * across
+    steepness = squares[..., 1:2] / (squares.sum(-1)[..., None] + 1e-12)
+    return ((steepness - _STEEP) / (_UPRIGHT - _STEEP)).clip(0, 1)
+
+
+def steadied(across: Array, xp: Any = np) -> Array:
+    """Such lines along a stream, (..., frames, 3) -> the same:  v_t = k_t v_(t-1) + (1 - k_t) across_t.
+
+    k is their `held_share`. The first frame is taken as it is, and no frame depends on a later one.
+    """
+    keep = held_share(across[..., 1:, :])
+    lines, span = xp.concatenate([across[..., :1, :], (1 - keep) * across[..., 1:, :]], -2), 1
     while span < lines.shape[-2]:  # each round doubles the number of frames that every sum reaches back
         lines = xp.concatenate([lines[..., :span, :], lines[..., span:, :] + keep * lines[..., :-span, :]], -2)
         keep, span = keep[..., span:, :] * keep[..., :-span, :], 2 * span

@@ -9,11 +9,14 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numpy as np
+import torch
 from numpy.typing import ArrayLike
 
 from moml_lite.datasets.files import sha256
 from moml_lite.models import Forecaster
+from moml_lite.models.torch_tools import recordable
 from moml_lite.motion import LiveRetargeter, Skeleton
+from moml_lite.motion.rigs.live import CLOCK_LEEWAY
 from moml_lite.motion.rigs.live_clock import Clock
 from moml_lite.streaming.evaluation import checked_latency
 from moml_lite.streaming.feeds import OwnPoses, TrackerPoses
@@ -102,7 +105,11 @@ class OnlinePredictor:
     @property
     def state(self) -> Mapping[str, object]:
         """What this stream has learned."""
-        return self._stream.state
+        with self._turns.lock:
+            return {
+                name: recordable(value) if torch.is_tensor(value) else value
+                for name, value in self._stream.state.items()
+            }
 
     @in_turn
     def observe(self, pose: ArrayLike, t: float | None = None) -> None:
@@ -216,7 +223,7 @@ class Crowd(Mapping[Hashable, OnlinePredictor]):
         self._newcomer = partial(OnlinePredictor, model, skeleton, fps, **options)
         tracker = self._newcomer().tracker  # which refuses a wrong argument now
         self._nobody = np.full((len(tracker.skeleton) if tracker else model.spec.joints, 3), np.nan)
-        self._new_clock = partial(Clock, tracker.fps, leeway=10) if tracker else partial(Clock, model.spec.fps)
+        self._new_clock = partial(Clock, tracker.fps, CLOCK_LEEWAY) if tracker else partial(Clock, model.spec.fps)
         self.reset()
 
     def __getitem__(self, name: Hashable) -> OnlinePredictor:

@@ -4,6 +4,7 @@ A model is handed poses only from `Stream.recent`, which holds frames that have 
 """
 
 from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,7 +12,7 @@ import torch
 from torch import Tensor
 
 from moml_lite.models.forecaster import Forecaster, State, Trajectory, stream_step, trajectory_of
-from moml_lite.models.torch_tools import in_eval_mode
+from moml_lite.models.torch_tools import in_eval_mode, without_gradients
 
 
 class Prediction(NamedTuple):
@@ -27,7 +28,7 @@ class Stream:
 
     def __init__(self, model: Forecaster) -> None:
         self.model, self.state = model, model.initial_state()
-        self.tensor = model.tensor(0).new_tensor
+        self.tensor, self.running = model.tensor(0).new_tensor, without_gradients(model)
         self._evaluating, self._was_training = in_eval_mode(model), model.training
         self.recent = np.empty(0)  # the newest N + T poses, (N + T, joints, 3)
         self.arrived = 0  # frames so far
@@ -65,31 +66,32 @@ class Stream:
         self.state, self.unbroken = self.evaluating.interrupt(self.state), 0
 
 
-@torch.no_grad()
 def step(streams: Sequence[Stream]) -> None:
     """Let the model learn from the frame that each stream has just received."""
     for batch in batches([stream for stream in streams if stream.unbroken >= stream.model.spec.past_frames]):
         first = batch[0]
         recent = first.tensor(np.stack([stream.recent for stream in batch]))
         past, subtask = recent[:, -first.model.spec.past_frames :], recent if first.ends_subtask else None
-        state = stream_step(first.evaluating, joined(batch), past, subtask)
+        with first.running():
+            state = stream_step(first.evaluating, joined(batch), past, subtask)
         for row, stream in enumerate(batch):
             stream.state = state if len(batch) == 1 else {name: rows[row][None] for name, rows in state.items()}
 
 
-@torch.no_grad()
 def predict(streams: Sequence[Stream], times: np.ndarray) -> list[Tensor]:
     """Each stream's poses (K, joints, 3) at its row of `times` (streams, K), in frames after its newest."""
     for batch in batches([stream for stream in streams if stream.prediction is None]):
         past = batch[0].tensor(np.stack([stream.past for stream in batch]))
-        trajectory = trajectory_of(batch[0].evaluating, joined(batch), past)
+        with batch[0].running():
+            trajectory = trajectory_of(batch[0].evaluating, joined(batch), past)
         for row, stream in enumerate(batch):
             stream.prediction = Prediction(trajectory, len(batch), row)
     predictions = [stream.prediction for stream in streams if stream.prediction]
     asked = {each.trajectory: np.zeros((each.rows, times.shape[1])) for each in predictions}
     for each, own in zip(predictions, times, strict=True):
         asked[each.trajectory][each.row] = own
-    poses = {trajectory: trajectory(streams[0].tensor(rows)) for trajectory, rows in asked.items()}
+    with streams[0].running() if streams else nullcontext():
+        poses = {trajectory: trajectory(streams[0].tensor(rows)) for trajectory, rows in asked.items()}
     return [poses[each.trajectory][each.row] for each in predictions]
 
 

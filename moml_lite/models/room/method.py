@@ -25,7 +25,7 @@ from moml_lite.models.room.faults import CUT_SHORT, changed, chosen, cut_short, 
 from moml_lite.models.room.spread import Spread
 from moml_lite.models.torch_tools import to_device
 from moml_lite.motion import BODY
-from moml_lite.motion.body import heading_of, steadied
+from moml_lite.motion.body import heading_of, held_share, steadied
 
 SPREAD_EVERY = 3  # forecasts; the spread is so small a network that it needs no more
 
@@ -67,15 +67,15 @@ class Room(Wrapper):
 
     def extended(self, own: State, newest: Tensor) -> State:
         """Room's own state, once the last of the poses `newest` (batch, frames, 17, 3) has arrived."""
-        if own:
-            poses = torch.cat([own["room.poses"], newest[:, -1:]], dim=1)
-            line = steadied(torch.cat([own["room.across"][:, -1:], across(newest[:, -1:])], dim=1), torch)
-            lines = torch.cat([own["room.across"], line[:, 1:]], dim=1)
-        else:
-            poses = last_frames(newest, self.history_frames + self.spec.future_frames)
-            lines = steadied(across(poses), torch)
         length = self.history_frames + self.spec.future_frames
-        poses, lines = poses[:, -length:], lines[:, -length:]
+        if own:
+            pose, lines = newest[:, -1:], own["room.across"]
+            line = across(pose)
+            line = line.lerp(lines[:, -1:], held_share(line))  # the next step of `steadied`
+            poses, lines = torch.cat([own["room.poses"][:, 1:], pose], dim=1), torch.cat([lines[:, 1:], line], dim=1)
+        else:
+            poses = last_frames(newest, length)
+            lines = steadied(across(poses), torch)
         facing = heading_of(lines, torch)
         return {
             "room.poses": poses,

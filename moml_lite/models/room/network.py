@@ -26,8 +26,9 @@ class MixBlock(nn.Module):
 
     def forward(self, hidden: Tensor) -> Tensor:
         """(batch, nodes, width) -> the same."""
-        shares = self.send(hidden).unflatten(-1, (len(self.adjacency), -1))
-        hidden = hidden + self.receive(torch.einsum("gij,bjgw->bigw", self.adjacency, shares).flatten(2))
+        graphs = self.adjacency
+        shares = self.send(hidden).view(*hidden.shape[:2], len(graphs), -1).transpose(1, 2)
+        hidden = hidden + self.receive((graphs @ shares).transpose(1, 2).flatten(2))
         value, gate = self.expand(hidden).chunk(2, dim=-1)
         return hidden + self.merge(value * nn.functional.silu(gate))
 

@@ -86,14 +86,14 @@ class History(Record):
     def cut(self, ends: Tensor, spec: Spec, in_mirror: Tensor | None = None) -> tuple[Tensor, Tensor, Tensor]:
         """The windows `ends` (S,): pasts (S, N, joints, 3), futures (S, reach, joints, 3), and how much has arrived.
 
-        That is a count of frames, (S,); the rest of a future is filler. Those `in_mirror` (S,) are mirror images.
+        That is a count of frames, (S,); the rest of a future is filler. Those `in_mirror` (S,) are mirrored.
         """
         device, n = self.poses.device, spec.past_frames
         frames = (ends[:, None] + torch.arange(1 - n, spec.reach + 1)).clamp(max=len(self.poses) - 1)
-        clips = self.poses[to_device(frames, device)]
+        clips = self.poses.index_select(0, to_device(frames.flatten(), device)).unflatten(0, frames.shape)
         if in_mirror is not None and spec.skeleton.mirror is not None:
-            flags = to_device(in_mirror, device)[:, None, None, None]
-            clips = torch.where(flags, mirrored(clips, spec.skeleton), clips)
+            chosen = to_device(in_mirror.nonzero()[:, 0], device)
+            clips = clips.index_copy(0, chosen, mirrored(clips.index_select(0, chosen), spec.skeleton))
         return clips[:, :n], clips[:, n:], to_device(self.revealed(ends), device)
 
 

@@ -149,6 +149,7 @@ class StreamFastMoML(StreamForm, FastMoML):
             gram, right = gram.sum(0, keepdim=True), right.sum(0, keepdim=True)
         factors = torch.tensor([1, 1 / self.spread, self.spread][: 3 if self.guarded else 1], dtype=rows.dtype)
         penalties = self.penalty * to_device(factors, rows.device)[:, None, None, None]
-        fitted = regularised_solve(gram, rows.permute(1, 2, 0), penalties).mT @ right  # (K, joints, batch, 3 reach)
-        corrections = (fitted * units.transpose(0, 1)).unflatten(-1, (-1, 3)).permute(0, 2, 3, 1, 4)
+        solved = regularised_solve(gram, rows.permute(1, 2, 0), penalties)  # (K, joints, width + 1, batch)
+        fitted = torch.einsum("kjwb,jwo->kbjo", solved, right) * units
+        corrections = fitted.unflatten(-1, (-1, 3)).transpose(2, 3)
         return Candidates(past, forecast, forecast + corrections)

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from moml_lite.motion.body import HISTORY, across_hips, heading_of, steadied, travelled, turn, velocity
+from moml_lite.motion.body import HISTORY, across_hips, heading_of, held_share, travelled, turn, velocity
 from moml_lite.motion.file_coordinates import Report, Source
 from moml_lite.motion.motion import checked_fps
 from moml_lite.motion.resampling import Resampler
@@ -31,7 +31,7 @@ _LONGEST_INTERVAL_SECONDS = 10.0
 _SAMPLE_FRAMES = 256
 GLIDE_MM_S = 25.0  # no joint moves faster than this towards its place under a newer calibration
 _LABEL = "The tracker"
-_CLOCK_LEEWAY = 10.0  # the user has stated this tracker's rate, so poses cannot come much faster
+CLOCK_LEEWAY = 10.0  # the user has stated this tracker's rate, so poses cannot come much faster
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,7 +91,7 @@ class LiveRetargeter:
 
     def reset(self) -> None:
         """Forget the stream, its clock and its calibration, as for a new person."""
-        self._clock, self._resampler = Clock(self.fps, _CLOCK_LEEWAY), Resampler(self.fps, self.target_fps)
+        self._clock, self._resampler = Clock(self.fps, CLOCK_LEEWAY), Resampler(self.fps, self.target_fps)
         self._held: list[tuple[np.ndarray, float]] = []
         self._person: LivePerson | None = None
         self._calibrator = LiveCalibrator(self._rig, self._source, self.fps, self._opening, _LABEL)
@@ -298,10 +298,10 @@ class LivePerson:
             floor = posed.floor[0] + self.correction
             seen = np.where(posed.lost[0, :, None], np.nan, floor)
             across = across_hips(floor, rig.hips)
-            if np.isfinite(across).all():
-                self._across = across = (
-                    across if self._across is None else steadied(np.stack([self._across, across]))[1]
-                )
+            if math.isfinite(across.sum()):
+                if self._across is not None:
+                    across = across + held_share(across) * (self._across - across)
+                self._across = across
             frame = FloorFrame(seen, after_break, floor[rig.root].copy(), float(heading_of(across)))
             self._newest = None
         if after_break:
