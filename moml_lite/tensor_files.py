@@ -28,7 +28,9 @@ def write_tensors(
     overwrite: bool = True,
 ) -> None:
     """Write atomically, with a hash of the tensors."""
-    copies = {name: tensor.detach().cpu().contiguous().clone() for name, tensor in tensors.items()}
+    copies = {
+        name: tensor.detach().cpu().clone(memory_format=torch.contiguous_format) for name, tensor in tensors.items()
+    }
     described = json.dumps({"format": kind, "version": version, **facts, "sha256": digest(copies)})
     with atomic_path(path, overwrite=overwrite) as temporary:
         temporary.write_bytes(save(copies, {KEY: described}))
