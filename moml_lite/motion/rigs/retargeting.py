@@ -126,7 +126,7 @@ class Poser:
             weights = [_WEIGHTS.get(name.split("_")[-1], _OTHERS) for name in fit.index]
             self._carrier = Carrier(np.array(weights), np.array([typical_joint(name) for name in fit.index]))
         else:
-            self._carrier = Carrier(place_weights(len(rig.target), rig.root, rig.hips, steady=True))
+            self._carrier = Carrier(place_weights(len(rig.target), rig.root, rig.hips))
 
     def recalibrated(self, calibration: Calibration) -> "Poser":
         """One for this calibration, which remembers where the joints were if it uses the same ones."""
