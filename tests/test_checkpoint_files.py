@@ -12,6 +12,8 @@ import torch
 
 import moml_lite as ml
 from moml_lite.checkpoint_files import SHIPPED, build_to_fit
+from moml_lite.models.config import build
+from moml_lite.models.memory import Buffer
 from moml_lite.tensor_files import read_tensors, write_tensors
 from moml_lite.training import Recipe, recipe_for, trainer
 from tests.models.tiny import SKELETON, same_weights
@@ -31,19 +33,48 @@ def expected(name):
     return json.loads((FIXTURES / "predictions.json").read_text())[name]
 
 
-@pytest.mark.parametrize("name", ["ltd-gc", "mixer-fast", "spgsn-fc", "alien", "ltd-memory"])
+@pytest.mark.parametrize("name", ["ltd-gc", "mixer-fast", "spgsn-fc", "alien"])
 def test_a_format_1_checkpoint_opens_and_predicts_the_same(name):
     predictions = ml.evaluate(ml.load(FIXTURES / f"{name}.safetensors"), zigzag()).predictions
     np.testing.assert_allclose(predictions[-1, -1].ravel(), expected(name), atol=0.05)
 
 
-@pytest.mark.parametrize("name", ["ltd-gc", "mixer-fast", "ltd-memory"])
+@pytest.mark.parametrize("name", ["ltd-gc", "mixer-fast"])
 def test_a_format_1_stream_state_opens_and_predicts_the_same(name):
     online = ml.OnlinePredictor(ml.load(FIXTURES / f"{name}.safetensors"))
     online.restore(FIXTURES / f"{name}-state.safetensors")
     for pose in zigzag().positions[:4]:
         online.observe(pose)
     np.testing.assert_allclose(online.predict()[-1].ravel(), expected(f"{name}-state"), atol=0.01)
+
+
+def test_a_format_1_memory_keeps_its_base_and_predicts_the_same_until_it_forgets():
+    """The numbers are those of 0.2.0. It holds 12 windows, and today it forgets in another order."""
+    base = [-1.531, 5.15, -3.334, 96.006, 97.058, 118.212, 245.675, 236.522, 208.47, 185.069, 176.918, 132.289]
+    when_full = [-8.32, -0.89, 1.7, 72.72, 70.42, 53.74, 20.29, -2.6, 43.3, 114.23, 144.34, 225.01]
+    model = ml.load(FIXTURES / "ltd-memory.safetensors")
+    np.testing.assert_allclose(ml.evaluate(model.base, zigzag()).predictions[-1, -1].ravel(), base, atol=0.05)
+    online = ml.OnlinePredictor(model)
+    for pose in zigzag().positions[:15]:
+        online.observe(pose)
+    np.testing.assert_allclose(online.predict()[-1].ravel(), when_full, atol=0.05)
+
+
+@torch.no_grad()
+def test_a_format_1_memory_state_keeps_all_its_windows():
+    memory = ml.load(FIXTURES / "ltd-memory.safetensors")
+    online, take = ml.OnlinePredictor(memory), memory.tensor(zigzag().positions)
+    online.restore(FIXTURES / "ltd-memory-state.safetensors")
+    (buffer,) = Buffer.each(online.state, 1)
+    keys, residuals = memory.entries(take, memory.forecasts(take), torch.tensor([1, 3, 5, 7, *range(9, 17)]))
+    torch.testing.assert_close(buffer.keys, keys, atol=1e-3, rtol=0)
+    assert buffer.arrived.tolist() == [*9 * [3], 2, 1, 0]
+    for slot, frames in enumerate(buffer.arrived.tolist()):
+        ours, stored = buffer.residuals[:, slot, :, :frames], residuals[:, slot, :, :frames]
+        torch.testing.assert_close(ours, stored, atol=0.01, rtol=0)
+    for pose in zigzag().positions[:4]:
+        online.observe(pose)
+    assert np.isfinite(online.predict()).all()
 
 
 def test_a_format_1_training_run_resumes(tmp_path):
@@ -180,6 +211,16 @@ def test_every_true_description_is_within_its_budget(preset):
         model = trainer.new_model(name, recipe_for(name, preset), data)
         built = build_to_fit(model.config(), model.spec, ml.models.KINDS, model.state_dict().values())
         assert built.config() == model.config()
+
+
+@pytest.mark.parametrize(
+    ("name", "settings"), [*((name, {}) for name in DISTINCT), ("ltd-gc", {"learn_start": False})], ids=str
+)
+def test_every_model_can_be_tried_on_the_meta_device(name, settings):
+    """One that could not would take its memory before its size was known."""
+    with torch.device("meta"):
+        model = build(recipe_for(name).with_settings(**settings).model, ml.models.Spec(), ml.models.KINDS)
+    assert all(parameter.is_meta for parameter in model.parameters())
 
 
 def test_ordinary_models_load_without_the_slow_imports_of_the_meta_device():
