@@ -5,6 +5,7 @@ import platform
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ from typing import Any
 import numpy as np
 import torch
 
+from moml_lite.benchmarking.study import Study
 from moml_lite.benchmarking.table import IN_ROOM, NOT_CENTRED, Table
 from moml_lite.datasets import Dataset
 from moml_lite.datasets.seen import without_seen_takes
@@ -62,30 +64,75 @@ def benchmark(
         named[name] = model
     if control is not None and control not in named:
         raise ValueError(f"control= names one of the models scored: {', '.join(named)}; not {control!r}.")
-    data = without_seen_takes(data, split, named.values())
-    if tracker is None:
-        late = late_starts(named)
-        scores = {name: score(named[name], starting_late(data, split, late[name]), split, latency) for name in named}
-        check_same_targets(scores)
-    elif latency:
-        raise ValueError("tracker= scores fixed instants after the newest pose, so it is not combined with latency=.")
-    elif short := [name for name, model in named.items() if OnlinePredictor(model).reach < HORIZONS[0]]:
-        raise ValueError(f"tracker= scores from {HORIZONS[0]} s ahead, and {short[0]!r} does not predict that far.")
-    else:
-        scores = {name: score_tracked(model, data, split, tracker) for name, model in named.items()}
     controls = {name: control for name in named if control is not None and name != control}
-    return replace(tabulate(scores, named, data, split, latency, tracker), controls=controls)
+    return compare(named, controls, data, Study("", "", rows=(), split=split, latency=latency, tracker=tracker))
 
 
 def resolve(model: Model, data: Dataset) -> Forecaster:
     """The model that a name or a path stands for."""
+    spec = partial(Spec, data.skeleton, data.fps, data.past_frames, data.future_frames)
     if model == "zero-velocity":  # has no weights, so it fits any skeleton
-        return ZeroVelocity(Spec(data.skeleton, data.fps, data.past_frames, data.future_frames))
+        return ZeroVelocity(spec())
     if isinstance(model, str) and model in FILTERS:
-        return FILTERS[model](
-            Spec(data.skeleton, data.fps, data.past_frames, data.future_frames, 5, round(data.fps) + 1)
-        )
+        return FILTERS[model](spec(max_latency=5, reach_frames=round(data.fps) + 1))
     return model if isinstance(model, Forecaster) else load(model)
+
+
+def compare(models: Mapping[str, Forecaster], controls: Mapping[str, str], data: Dataset, study: Study) -> Table:
+    """The table of these labelled models, scored as `study` asks, with all that tells where its numbers came from."""
+    data = without_seen_takes(data, study.split, models.values())
+    scores = score_rows(models, data, study)
+    latency, nominal = study.latency, (data.time_scale, data.length_scale) != (1, 1)
+    table = Table(
+        data.name,
+        study.split,
+        f"{latency.low} to {latency.high} (seed {latency.seed})" if isinstance(latency, Jitter) else str(latency),
+        [ms - study.shift * 1000 / data.fps for ms in data.horizons_ms] if study.shift else data.horizons_ms,
+        {in_span(label, span): each for (label, span), each in scores.items()},
+        f"{data.notes} {note_on_windows(models)}".strip(),
+        controls={
+            in_span(label, span): in_span(controls[label], span)
+            for label, span in scores
+            if (controls.get(label), span) in scores
+        },
+        models={in_span(label, span): describe(models[label]) for label, span in scores},
+        hardware=hardware(),
+        true_ms=data.true_ms(1),
+        true_mm=data.true_mm(1) if nominal else 1.0,
+        study=study.name,
+    )
+    if study.tracker is None:
+        return table if is_centred(data, study.split) else replace(table, measure=NOT_CENTRED)
+    faults, horizons_ms = str(study.tracker), (1000 * HORIZONS).tolist()
+    notes = f"Tracked at 30 Hz, with {faults}. {data.notes}".strip()
+    return replace(table, measure=IN_ROOM, faults=faults, horizons_ms=horizons_ms, notes=notes).within_reach()
+
+
+def in_span(label: str, span: str) -> str:
+    """A model's label for one span of time, if there are spans. Its seed stays last: "ltd, 0-5 s (seed 1)"."""
+    model, before_seed, seed = label.partition(" (seed ")
+    return f"{model}, {span}{before_seed}{seed}" if span else label
+
+
+def score_rows(models: Mapping[str, Forecaster], data: Dataset, study: Study) -> dict[tuple[str, str], Scores]:
+    """Scores on the same targets, by label and span of time. The span is "" unless the study has `edges`."""
+    split, latency = study.split, study.latency
+    if study.tracker:  # its instants are the same for every model
+        if short := [label for label, model in models.items() if OnlinePredictor(model).reach < HORIZONS[0]]:
+            raise ValueError(f"tracker= scores from {HORIZONS[0]} s ahead, and {short[0]!r} does not predict that far.")
+        return {(label, ""): score_tracked(model, data, split, study.tracker) for label, model in models.items()}
+    late, scores = late_starts(models), {}
+    if study.shift and any(late.values()):
+        raise ValueError(f"The study {study.name} scores between frames, which needs models with one past_frames.")
+    for label, model in models.items():
+        if study.edges:
+            spans = score_by_time(model, data, split, study.edges, latency, late[label])
+            scores |= {(label, span): each for span, each in spans.items()}
+        else:
+            scores[label, ""] = score(model, starting_late(data, split, late[label]), split, latency, study.shift)
+    for span in {span for _, span in scores}:
+        check_same_targets({label: scores[label, span] for label in models if (label, span) in scores})
+    return scores
 
 
 def late_starts(models: Mapping[str, Forecaster]) -> dict[str, int]:
@@ -132,51 +179,21 @@ def score_by_time(
     needed = skipped + model.spec.past_frames + model.spec.future_frames + longest
     takes = [take for take in data.takes(split) if len(take.motion) >= needed]
     results = [evaluate(model, take.motion[skipped:], latency, joint_weights=data.joint_weights) for take in takes]
-    spans = {}
+    spans, in_room = {}, all(take.motion.has_path for take in takes)
     for start, stop in pairwise([*edges, np.inf]):
-        errors, in_room = {}, []
+        errors, room_errors = {}, []
         for take, result in zip(takes, results, strict=True):
             seconds = (skipped + result.target_frames[:, -1]) / data.fps
             inside = (start <= seconds) & (seconds < stop)
             if not np.isnan(result.errors[inside]).all(axis=0).any():  # NaN is a lost truth; a failure is infinite
                 errors[take] = result.errors[inside]
-                in_room += [] if take.motion.path is None else [result.room_errors[inside]]
+                room_errors += [result.room_errors[inside]] if in_room else []
         if errors:
             label = f"{start:g}-{stop:g} s" if np.isfinite(stop) else f"from {start:g} s"
             spans[label] = Scores.of(list(errors), list(errors.values()), results[0].horizons_ms)
-            if len(in_room) == len(errors):
-                spans[label].beside["room"] = Scores.of(list(errors), in_room, results[0].horizons_ms)
+            if in_room:
+                spans[label].beside["room"] = Scores.of(list(errors), room_errors, results[0].horizons_ms)
     return spans
-
-
-def tabulate(
-    scores: dict[str, Scores],
-    models: Mapping[str, Forecaster],
-    data: Dataset,
-    split: str,
-    latency: int | Jitter,
-    tracker: Faults | None = None,
-) -> Table:
-    """The scores, with all that is needed to tell where they came from."""
-    delay = f"{latency.low} to {latency.high} (seed {latency.seed})" if isinstance(latency, Jitter) else str(latency)
-    nominal = (data.time_scale, data.length_scale) != (1, 1)
-    table = Table(
-        data.name,
-        split,
-        delay,
-        data.horizons_ms,
-        scores,
-        f"{data.notes} {note_on_windows(models)}".strip(),
-        models={name: describe(model) for name, model in models.items()},
-        hardware=hardware(),
-        true_ms=data.true_ms(1),
-        true_mm=data.true_mm(1) if nominal else 1.0,
-    )
-    if tracker is None:
-        return table if is_centred(data, split) else replace(table, measure=NOT_CENTRED)
-    horizons_ms = next(iter(scores.values())).horizons_ms.tolist()
-    notes = f"Tracked at 30 Hz, with {tracker}. {data.notes}".strip()
-    return replace(table, measure=IN_ROOM, faults=str(tracker), horizons_ms=horizons_ms, notes=notes).within_reach()
 
 
 def is_centred(data: Dataset, split: str) -> bool:

@@ -1,28 +1,29 @@
 """What memory is measured beside: itself without meta-training or without regression, and mirror averaging."""
 
 import copy
+from typing import cast
 
 import torch
 from torch import Tensor
 
-from moml_lite.models import Forecaster, Memory, MirrorAverage, Room, State, interpolate
+from moml_lite.models import Forecaster, Memory, MirrorAverage, State, interpolate
 from moml_lite.models.losses import MAX_RESIDUAL_MM
 from moml_lite.models.memory import Keys, squared_distances
 
 
-def untrained_kernel(memory: Memory, seed: int = 0) -> Memory:
+def untrained_kernel(memory: Memory) -> Memory:
     """The same base and capacity, with the length scales, lambda and gate that meta-training starts from."""
     with torch.random.fork_rng(devices=[]):
-        torch.manual_seed(seed)
+        torch.manual_seed(0)
         return Memory(memory.base, memory.capacity, memory.key_size, memory.parts.sides > 1).eval()
 
 
 def mirror_averaged(model: Forecaster) -> Forecaster:
-    """A frozen model, mirror-averaged; or a copy of a memory or a room, around its mirror-averaged base."""
-    if not isinstance(model, Memory | Room):
+    """The innermost model, mirror-averaged, inside copies of whatever wraps it, such as a memory or a room."""
+    if not hasattr(model, "base"):
         return MirrorAverage(model).eval()
     model = copy.deepcopy(model)
-    model.base = MirrorAverage(model.base)
+    model.base = mirror_averaged(cast(Forecaster, model.base))
     return model.eval()
 
 

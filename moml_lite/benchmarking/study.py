@@ -72,8 +72,15 @@ class Study:
     preset: str | None = None  # in place of the sweep's
 
     def __post_init__(self) -> None:
-        if self.shift and self.edges:
-            raise ValueError(f"The study {self.name} can score between frames (shift) or by time (edges), not both.")
+        if sum(map(bool, (self.shift, self.edges, self.tracker))) > 1:
+            raise ValueError(
+                f"The study {self.name} can score between frames (shift), by time (edges) or through a tracker. "
+                "Give only one of these."
+            )
+        if self.tracker and self.latency:
+            raise ValueError(
+                "tracker= scores fixed instants after the newest pose, so it is not combined with latency=."
+            )
 
 
 def without_validation(data: Dataset) -> Dataset:

@@ -8,15 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from moml_lite.atomic import atomic_path
-from moml_lite.benchmarking.compare import (
-    FILTERS,
-    check_same_targets,
-    late_starts,
-    resolve,
-    score_by_time,
-    starting_late,
-    tabulate,
-)
+from moml_lite.benchmarking.compare import FILTERS, compare, resolve
 from moml_lite.benchmarking.studies import SHIPPED, study_named
 from moml_lite.benchmarking.study import Job, Row, Study
 from moml_lite.benchmarking.table import Table
@@ -24,7 +16,6 @@ from moml_lite.checkpoint_files import finished
 from moml_lite.datasets import Dataset, dataset
 from moml_lite.datasets.base import data_fingerprint
 from moml_lite.models import Forecaster
-from moml_lite.streaming import Scores, score, score_tracked
 from moml_lite.training import checkpoints, load, recipe_for, train
 
 OWNER = "dataset.txt"  # in a dataset's folder of runs: the fingerprint of the takes that they were trained on
@@ -78,36 +69,16 @@ class Sweep:
         data = study.cut(data, study.split) if study.cut else data
         if study.shift and (data.every_window or any(take.source is None for take in data.takes(study.split))):
             raise ValueError(f"The study {study.name} needs recordings at a higher frame rate than {data.name} has.")
-        entries = {
-            (row.label, "" if seed == seeds[0] else f" (seed {seed})"): (model, row.control)
-            for seed in seeds
-            for row in study.rows
-            if (seed == seeds[0] or (row.job and not row.one_seed))
-            and (model := self.row_model(row, trained_on, seed)) is not None
-        }
-        if not entries:
+        models, controls = {}, {}
+        for seed in seeds:
+            tag = "" if seed == seeds[0] else f" (seed {seed})"
+            for row in (row for row in study.rows if not tag or (row.job and not row.one_seed)):
+                if (model := self.row_model(row, trained_on, seed)) is not None:
+                    models[row.label + tag] = model
+                    controls |= {row.label + tag: row.control + tag} if row.control else {}
+        if not models:
             raise ValueError(f"No model of the study {study.name} has finished training in {self.folder(trained_on)}.")
-        late = late_starts({label: model for (label, _), (model, _) in entries.items()})
-        if study.shift and any(late.values()):
-            raise ValueError(f"The study {study.name} scores between frames, which needs models with one past_frames.")
-        by_span: dict[str, dict[str, Scores]] = {}
-        scores, models, controls = {}, {}, {}
-        for (label, tag), (model, control) in entries.items():
-            for span, each in scored(model, data, study, late[label]).items():
-                name = label + span + tag
-                scores[name] = by_span.setdefault(span, {})[name] = each
-                models[name] = model
-                if control:
-                    controls[name] = control + span + tag
-        for together in () if study.tracker else by_span.values():  # a tracker's instants are the same for all
-            check_same_targets(together)
-        table = tabulate(scores, models, data, study.split, study.latency, study.tracker)
-        return replace(
-            table,
-            study=study.name,
-            horizons_ms=[ms - study.shift * 1000 / data.fps for ms in table.horizons_ms],
-            controls={label: control for label, control in controls.items() if control in scores},
-        )
+        return compare(models, controls, data, study)
 
     def as_published(self) -> bool:
         """Whether the data and recipes are those of the project's own results."""
@@ -137,11 +108,8 @@ class Sweep:
                 temporary.write_text(f"{data_fingerprint(data)}\n", encoding="utf-8")
 
     def row_model(self, row: Row, data: Dataset, seed: int) -> Forecaster | None:
-        model = (
-            resolve(row.label if row.label in FILTERS else "zero-velocity", data)
-            if row.job is None
-            else self.model(row.job, data, seed)
-        )
+        baseline = row.label if row.label in FILTERS else "zero-velocity"
+        model = self.model(row.job, data, seed) if row.job else resolve(baseline, data)
         if model is None or row.wrap is None:
             return model
         wrapped = row.wrap(model)
@@ -159,13 +127,11 @@ class Sweep:
         out = self.folder(data) / job.name / f"seed{seed}"
         if self.finished_only and not finished(out):
             return None
-        init: Forecaster | Path | None = None
-        if job.init is not None:
-            init = self.pretraining(job.init, data, seed) if job.fork else None
-            if init is None:
-                init = self.model(job.init, data, seed)
-            else:
-                self.trained(job.init, data, seed)  # which leaves its pretraining there
+        init: Forecaster | Path | None
+        if job.init and job.fork and (init := self.pretraining(job.init, data, seed)):
+            self.trained(job.init, data, seed)  # which leaves its pretraining there
+        else:
+            init = self.model(job.init, data, seed) if job.init else None
         pretrained = self.pretraining(job, data, seed)  # which refuses a wrong setting before anything is written
         self.claim(data)
         return train(
@@ -190,13 +156,3 @@ class Sweep:
         shared = f"{job.name.partition('-')[0]}-pretraining" if job in SHIPPED else job.shares
         recipe = recipe_for(job.recipe or job.name, self.preset).with_settings(**self.settings_of(job))
         return self.folder(data) / shared / f"seed{seed}" if shared and int(recipe.pretrain * recipe.steps) else None
-
-
-def scored(model: Forecaster, data: Dataset, study: Study, skipped: int) -> dict[str, Scores]:
-    """A model's scores as the study asks, by the ending of their label: "", or a span of time such as ", 0-5 s"."""
-    if study.tracker:
-        return {"": score_tracked(model, data, study.split, study.tracker)}
-    if study.edges:
-        spans = score_by_time(model, data, study.split, study.edges, study.latency, skipped)
-        return {f", {span}": each for span, each in spans.items()}
-    return {"": score(model, starting_late(data, study.split, skipped), study.split, study.latency, study.shift)}

@@ -106,6 +106,28 @@ def test_a_studys_rows_share_their_targets_and_its_latency(edges):
     assert late[0].mpjpe(40) > 2 * prompt[0].mpjpe(40)
 
 
+def test_a_span_is_named_before_the_seed():
+    along = sweep(seeds=[0, 4]).run(replace(PAIR, edges=(2,)))
+    assert along.controls["fast, from 2 s (seed 4)"] == "ltd, from 2 s (seed 4)"
+    assert len(along.seeds("fast, from 2 s")) == 2
+
+
+@pytest.mark.parametrize("edges", [(), (0,)])
+def test_a_take_that_one_row_was_trained_on_is_left_out_of_every_row(edges, monkeypatch):
+    seen, unseen = DATA.takes("test")
+    model = ml.train("linear", DATA.with_takes(train=[seen]), progress=False, **QUICK)
+    monkeypatch.setattr(Sweep, "model", lambda *_: model)
+    with pytest.warns(UserWarning, match="linear was trained on"):
+        table = sweep().run(Study("seen", "?", (Row("still"), Row("linear", Job("linear"))), edges=edges))
+    assert [table[label].takes for label in table] == 2 * [[unseen.name]]
+
+
+@pytest.mark.parametrize("other", [{"latency": 2}, {"shift": 0.5}, {"edges": (0, 2)}])
+def test_a_study_through_a_tracker_refuses_what_a_tracker_would_ignore(other):
+    with pytest.raises(ValueError, match="tracker"):
+        replace(PAIR, tracker=ml.streaming.Faults(), **other)
+
+
 def test_two_datasets_of_one_name_keep_their_own_runs(monkeypatch):
     other, study = ml.dataset("synthetic", takes=(2, 1, 2), seconds=4, seed=1), replace(PAIR, rows=PAIR.rows[:2])
     first = sweep().run(study)

@@ -108,6 +108,13 @@ def test_spans_of_time_add_up_to_the_whole():
     assert spans["0-5 s"].mpjpe(400) == pytest.approx(score(model, opening, "test").mpjpe(400))
 
 
+def test_spans_of_poses_that_a_tracker_centred_have_no_error_in_the_room():
+    walk, model = ml.generate(3, activities="walk"), ml.load("zero-velocity")
+    for body in (walk, replace(walk, path=0 * walk.path)):
+        data = ml.Dataset.from_bodies(test=[body])
+        assert ("room" in score_by_time(model, data, "test", (0,))["from 0 s"].beside) == (body is walk)
+
+
 def test_a_failed_prediction_is_infinite_by_time_too():
     class FailsLate(ml.Forecaster):
         def learn(self, state, past, future):
