@@ -121,9 +121,10 @@ def score_rows(models: Mapping[str, Forecaster], data: Dataset, study: Study) ->
         if short := [label for label, model in models.items() if OnlinePredictor(model).reach < HORIZONS[0]]:
             raise ValueError(f"tracker= scores from {HORIZONS[0]} s ahead, and {short[0]!r} does not predict that far.")
         return {(label, ""): score_tracked(model, data, split, study.tracker) for label, model in models.items()}
-    late, scores = late_starts(models), {}
+    late = late_starts(models)
     if study.shift and any(late.values()):
         raise ValueError(f"The study {study.name} scores between frames, which needs models with one past_frames.")
+    scores: dict[tuple[str, str], Scores] = {}
     for label, model in models.items():
         if study.edges:
             spans = score_by_time(model, data, split, study.edges, latency, late[label])

@@ -14,7 +14,7 @@ from moml_lite.benchmarking.study import Job, Row, Study
 from moml_lite.benchmarking.table import Table
 from moml_lite.checkpoint_files import finished
 from moml_lite.datasets import Dataset, dataset
-from moml_lite.datasets.base import data_fingerprint
+from moml_lite.datasets.seen import data_fingerprint
 from moml_lite.models import Forecaster
 from moml_lite.training import checkpoints, load, recipe_for, train
 
@@ -69,7 +69,7 @@ class Sweep:
         data = study.cut(data, study.split) if study.cut else data
         if study.shift and (data.every_window or any(take.source is None for take in data.takes(study.split))):
             raise ValueError(f"The study {study.name} needs recordings at a higher frame rate than {data.name} has.")
-        models, controls = {}, {}
+        models, controls = dict[str, Forecaster](), dict[str, str]()
         for seed in seeds:
             tag = "" if seed == seeds[0] else f" (seed {seed})"
             for row in (row for row in study.rows if not tag or (row.job and not row.one_seed)):
@@ -155,4 +155,4 @@ class Sweep:
         """The folder in which the job shares its pretraining, if it does. Shipped variants of a backbone do."""
         shared = f"{job.name.partition('-')[0]}-pretraining" if job in SHIPPED else job.shares
         recipe = recipe_for(job.recipe or job.name, self.preset).with_settings(**self.settings_of(job))
-        return self.folder(data) / shared / f"seed{seed}" if shared and int(recipe.pretrain * recipe.steps) else None
+        return self.folder(data) / shared / f"seed{seed}" if shared and recipe.pretraining_steps else None

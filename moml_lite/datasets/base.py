@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import copy
-import hashlib
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -250,13 +249,3 @@ def _as_takes(split: str, items: Iterable[Body | Take] | Body | Take) -> list[Ta
             raise ValueError(f"{split}= holds a {type(item).__name__} that is not a Body. Pass ml.retarget(motion).")
         takes.append(item)
     return takes
-
-
-def data_fingerprint(data: Dataset, in_room: bool = False) -> str:
-    """A hash of the poses that a model is trained and chosen on: around the pelvis, or with their path in the room."""
-    digest = hashlib.sha256()
-    for split in ("train", "validation"):
-        digest.update(split.encode())
-        for take in data.takes(split):
-            digest.update((take.motion.world if in_room else take.motion.positions).round(1).tobytes())
-    return digest.hexdigest()[:12]

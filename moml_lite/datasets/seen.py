@@ -3,32 +3,26 @@
 Names cannot tell: every `Dataset.from_bodies` is called "custom", and a folder keeps its name when takes are added.
 """
 
+from __future__ import annotations
+
 import hashlib
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import PurePosixPath
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from moml_lite.datasets.base import Dataset, Take, data_fingerprint, stretches
+from moml_lite.datasets.base import Dataset, Take, stretches
 from moml_lite.datasets.files import listing
 from moml_lite.motion.lost_joints import is_lost
 from moml_lite.terminal import printable
 
-
-class Model(Protocol):
-    """What this file reads of a `Forecaster`."""
-
-    name: str
-    recipe: dict[str, Any]
-    in_room: bool
-
-    @property
-    def shortest_clip(self) -> int: ...
+if TYPE_CHECKING:  # opening a dataset needs no PyTorch
+    from moml_lite.models import Forecaster
 
 
-def describe_data(model: Model, data: Dataset) -> dict[str, str]:
+def describe_data(model: Forecaster, data: Dataset) -> dict[str, str]:
     """What the recipe of a model that trains on `data` says of it."""
     takes = data.takes("train")
     return {
@@ -39,13 +33,23 @@ def describe_data(model: Model, data: Dataset) -> dict[str, str]:
     } | ({"dataset_in_room": data_fingerprint(data, in_room=True)} if model.in_room else {})
 
 
+def data_fingerprint(data: Dataset, in_room: bool = False) -> str:
+    """A hash of the poses that a model is trained and chosen on: around the pelvis, or with their path in the room."""
+    digest = hashlib.sha256()
+    for split in ("train", "validation"):
+        digest.update(split.encode())
+        for take in data.takes(split):
+            digest.update((take.motion.world if in_room else take.motion.positions).round(1).tobytes())
+    return digest.hexdigest()[:12]
+
+
 def marks(take: Take) -> set[str]:
     """Short hashes of a take's poses and of its file. One survives a new file name, the other a new way of reading."""
     poses = np.nan_to_num(take.motion.positions).round(1) + 0.0  # adding zero turns -0.0 into 0.0
     return {whole[:10] for whole in (hashlib.sha256(poses.tobytes()).hexdigest(), take.checksum) if whole}
 
 
-def clips_fingerprint(model: Model, takes: Iterable[Take]) -> str:
+def clips_fingerprint(model: Forecaster, takes: Iterable[Take]) -> str:
     """A hash of the stretches that have every joint and are long enough for the model. Every release stores it."""
     digest = hashlib.sha256()
     for poses in (poses for take in takes for poses in take.tracked_stretches(model.in_room)):
@@ -55,9 +59,11 @@ def clips_fingerprint(model: Model, takes: Iterable[Take]) -> str:
     return digest.hexdigest()[:16]
 
 
-def was_trained_on(model: Model, data: Dataset) -> bool:
+def finished_on(model: Forecaster | None, data: Dataset) -> bool:
     """Whether the model's last training was on this very dataset, by all that its recipe says."""
-    if model.recipe.get("data") != data.name:
+    if model is None or model.recipe.get("data") != data.name:
+        return False
+    if (model.spec.skeleton, model.spec.future_frames) != (data.skeleton, data.future_frames):
         return False
     if "dataset" not in model.recipe:  # a checkpoint of version 1
         return model.recipe.get("takes") == clips_fingerprint(model, data.takes("train"))
@@ -73,7 +79,7 @@ def lineage(recipe: Mapping[str, Any]) -> Iterator[Mapping[str, Any]]:
             yield from lineage(recipe[start]["recipe"])
 
 
-def seen_by(model: Model, takes: list[Take]) -> list[Take]:
+def seen_by(model: Forecaster, takes: list[Take]) -> list[Take]:
     """Those of `takes` that the model, or one that it started from, was trained on.
 
     Releases up to 0.2.0 stored one hash for all training takes together. That is enough for the case that matters: a
@@ -89,7 +95,7 @@ def seen_by(model: Model, takes: list[Take]) -> list[Take]:
     ]
 
 
-def without_seen_takes(data: Dataset, split: str, models: Iterable[Model]) -> Dataset:
+def without_seen_takes(data: Dataset, split: str, models: Iterable[Forecaster]) -> Dataset:
     """`data`, without the takes of a scored `split` that any of the models was trained on. Its notes name them.
 
     A take that the dataset also has in its train split stays, since whoever built it put it on both sides.

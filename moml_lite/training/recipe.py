@@ -66,6 +66,10 @@ class Recipe:
         if not isinstance(shares, tuple | list) or not all(0 < share < 1 for share in shares):
             raise ValueError("milestones takes shares of the run, such as (0.5, 0.75).")
 
+    @property
+    def pretraining_steps(self) -> int:
+        return int(self.pretrain * self.steps)
+
     def with_settings(self, **settings: Any) -> Self:
         """A copy with these fields, or arguments of the model and the models inside it, changed."""
         own = {item.name for item in fields(self)}

@@ -5,7 +5,6 @@ A folder belongs to one run. A lock keeps others out while it trains, and its st
 
 import json
 import math
-import os
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -18,7 +17,7 @@ import torch
 from filelock import FileLock, Timeout
 from torch import Tensor
 
-from moml_lite.atomic import check_writable
+from moml_lite.atomic import PathLike, check_writable
 from moml_lite.checkpoint_files import IN_RUN, PROGRESS, RUN_FORMAT, RUN_VERSION, STAGES, save
 from moml_lite.models import KINDS, Forecaster
 from moml_lite.models.config import CHANGED, Config, is_config
@@ -104,14 +103,11 @@ class Run:
         finite = [entry for entry in finite if entry["step"] >= self.settled] or finite
         return min(finite, key=lambda entry: entry["validation_mm"]) if finite else self.history[-1]
 
-    def restore_best(self, model: Forecaster) -> None:
+    def finish(self, model: Forecaster) -> None:
+        """Give the model its best weights, and write the final checkpoint."""
         if self.best:
             model.load_state_dict(self.best)
-        model.eval()
-
-    def finish(self, model: Forecaster) -> None:
-        self.restore_best(model)
-        self.publish(model)
+        self.publish(model.eval())
 
     def publish(self, model: Forecaster) -> None:
         model.recipe = self.plan | {"selected_step": self.selected()["step"], "history": self.history}
@@ -220,7 +216,7 @@ def refuse_other_stages(folder: Path, own: Iterable[str]) -> None:
             raise ValueError(f"{printable(folder)} holds another run, which was stopped in its {stage} stage. {REMEDY}")
 
 
-def claim(place: str | os.PathLike[str], overwrite: bool) -> Path:
+def claim(place: PathLike, overwrite: bool) -> Path:
     """Make sure that a run can be written to this folder, and destroys nothing that the user did not give up."""
     folder = check_writable(Path(place) / IN_RUN, overwrite=True).parent
     if not overwrite and (folder / IN_RUN).exists() and not (folder / PROGRESS).exists():

@@ -6,7 +6,6 @@ the model that a wrapper wraps, SeS-GCN's teacher, the bare backbone's pretraini
 
 import copy
 import math
-import os
 import sys
 import warnings
 from collections.abc import Callable, Collection
@@ -21,9 +20,10 @@ import torch
 from torch import nn
 from tqdm import tqdm
 
+from moml_lite.atomic import PathLike
 from moml_lite.checkpoint_files import load
 from moml_lite.datasets import Dataset
-from moml_lite.datasets.seen import describe_data, was_trained_on
+from moml_lite.datasets.seen import describe_data, finished_on
 from moml_lite.models import KINDS, Backbone, Forecaster, Frozen, Spec, Whiten, frame_times
 from moml_lite.models.config import build
 from moml_lite.models.losses import distance_named
@@ -37,7 +37,6 @@ from moml_lite.training.presets import recipe_for
 from moml_lite.training.recipe import Recipe
 from moml_lite.training.runs import Run, as_begun, claim, locked, progress_in, refuse_other_stages, start_over
 
-Folder = str | os.PathLike[str]
 Watcher = Callable[[int, float, float | None], object]
 """Called with the step, the recent mean loss, and the validation error in mm when there is a new one."""
 
@@ -53,9 +52,9 @@ def train(
     preset: str | None = None,
     device: str = "auto",
     seed: int = 0,
-    out: Folder | None = None,
-    init: Folder | Forecaster | None = None,
-    pretrained: Folder | None = None,
+    out: PathLike | None = None,
+    init: PathLike | Forecaster | None = None,
+    pretrained: PathLike | None = None,
     overwrite: bool = False,
     progress: bool = True,
     watch: Watcher | None = None,
@@ -121,7 +120,7 @@ def train(
             print(clips.note, file=sys.stderr)  # where the progress bar is
         trainer = Trainer(recipe, clips, seed, progress, watch, cuda_graph, compile)
 
-        fork = int(recipe.pretrain * recipe.steps)  # the step at which pretraining ends
+        fork = recipe.pretraining_steps  # where the variants of one backbone part
         if fork:
             bare = Frozen(cast(Backbone, network.backbone))
             bare.name = f"{network.name} (pretraining)"
@@ -218,7 +217,6 @@ class Trainer:
             with bar:
                 loop.fit(stops[stops >= done].tolist(), validate or (lambda: None), save)
         except (DivergedError, torch.linalg.LinAlgError) as error:  # a solve fails before its loss can
-            run.restore_best(model)
             raise DivergedError(f"{error} {run.kept()} Try a lower lr or inner_lr.") from None
         run.finish(model)
 
@@ -245,11 +243,11 @@ def check_stages(model: Forecaster, recipe: Recipe, compiled: bool) -> None:
         raise ValueError(f"mixed_precision and compile work on a backbone's blocks, and {model.name} has none.")
     if recipe.teacher and not hasattr(backbone, "learn_from"):
         raise ValueError(f"Only SeS-GCN learns from a teacher, and {model.name} is not one. Leave teacher= at 0.")
-    if int(recipe.pretrain * recipe.steps) and not isinstance(backbone, Backbone):
+    if recipe.pretraining_steps and not isinstance(backbone, Backbone):
         raise ValueError(f"{model.name} has no backbone to pretrain. Leave pretrain= at 0.")
     if recipe.fixed_backbone and recipe.base is None and not fixed_layers(model, recipe):
         raise ValueError(f"{model.name} has no backbone to keep fixed. Leave fixed_backbone= out.")
-    if recipe.fixed_backbone and (recipe.teacher or int(recipe.pretrain * recipe.steps)):
+    if recipe.fixed_backbone and (recipe.teacher or recipe.pretraining_steps):
         raise ValueError("A fixed backbone is not pretrained or taught. Give init= a model that has been trained.")
 
 
@@ -289,13 +287,6 @@ def base_settings(recipe: Recipe, named: Recipe, folder: Path | None) -> dict[st
     if begun := progress_in(folder):
         return passed | {name: begun[1]["plan"][name] for name in ("steps", "epochs")}
     return passed | {"steps": recipe.steps} if recipe.steps < named.steps else passed
-
-
-def finished_on(model: Forecaster | None, data: Dataset) -> bool:
-    """Whether `model` was trained on this very dataset already."""
-    if model is None or (model.spec.skeleton, model.spec.future_frames) != (data.skeleton, data.future_frames):
-        return False
-    return was_trained_on(model, data)
 
 
 def new_model(model: str | Forecaster, recipe: Recipe, data: Dataset) -> Forecaster:
@@ -338,8 +329,7 @@ def calibrate(model: Forecaster, clips: Clips, seed: int, fixed: Collection[nn.M
         return
     for layer in blank:
         layer.fitting = True
-    frames = getattr(model, "history_frames", model.spec.past_frames)
-    past = clips.sample(CALIBRATION_WINDOWS, torch.Generator().manual_seed(seed), frames)
+    past = clips.sample(CALIBRATION_WINDOWS, torch.Generator().manual_seed(seed), model.history_frames)
 
     def stop_once_fitted(*_: object) -> None:  # at the `paper` sizes, the rest of the pass would take gigabytes
         if not any(layer.fitting for layer in blank):
