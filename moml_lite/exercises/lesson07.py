@@ -2,40 +2,51 @@
 
 from collections.abc import Callable
 from typing import Any
-from unittest.mock import Mock, patch
 
 import torch
 from torch import Tensor
 
-from moml_lite.exercises.checking import NotYet, exercise, expect, expect_close, expect_no_slip, expect_shape
+from moml_lite.exercises.checking import exercise, expect, expect_close, expect_no_slip, expect_shape
 from moml_lite.exercises.inputs import dice, normal
+from moml_lite.models.fast_moml import regularised_solve
 
 
-def _gram(keys: Tensor, penalty: float) -> Tensor:
-    return torch.exp(-torch.cdist(keys, keys) / 1000) + penalty * torch.eye(len(keys), dtype=keys.dtype)
+def _laplace(first: Tensor, second: Tensor) -> Tensor:
+    return torch.exp(-torch.cdist(first, second) / 1000)
 
 
-def _corrections(keys: Tensor, residuals: Tensor, horizon: int, penalty: float) -> Tensor:
-    lower = torch.linalg.cholesky(_gram(keys, penalty))
-    return lower.tril(-horizon) @ torch.linalg.solve_triangular(lower, residuals, upper=False)
+def _corrections(
+    keys: Tensor, residuals: Tensor, horizon: int, penalty: float, count: int = 32, capacity: int | None = None
+) -> Tensor:
+    """Kernel ridge regression for each window, on the `count` nearest of the newest `capacity` that are revealed."""
+    made = torch.zeros_like(residuals)
+    for query in range(horizon, len(keys)):
+        stored = torch.arange(query - horizon + 1)[-(capacity or len(keys)) :]
+        rows = stored[(keys[stored] - keys[query]).norm(dim=1).argsort()[:count]]
+        weights = regularised_solve(_laplace(keys[rows], keys[rows]), _laplace(keys[rows], keys[query, None]), penalty)
+        made[query] = weights[:, 0] @ residuals[rows]
+    return made
 
 
 def _random(*shape: int) -> Tensor:
     return 300 * normal(*shape).double()
 
 
-@exercise("07.append")
-def append(answer: Callable[[Tensor, Tensor, Tensor], Tensor]) -> str:
-    gram = _gram(_random(7, 4), 0.1)
-    want = torch.linalg.cholesky(gram)
-    with patch("torch.linalg.cholesky", side_effect=NotYet("this factorises again. One triangular solve is enough.")):
-        got = answer(want[:-1, :-1].clone(), gram[-1, :-1], gram[-1, -1])
-    expect_shape(got, (7, 7), "the grown factor")
-    expect(got[-1].any(), "the last row is still zero.")
-    expect_close(got[:-1], want[:-1], "the old rows", "They do not change.")
-    expect_close(got[-1, :-1], want[-1, :-1], "the new row", "It solves L a = similar.")
-    expect_close(got[-1, -1], want[-1, -1], "the new diagonal entry", "It is the square root of own - a.a.")
-    return "one row a frame gives the same factor as solving it all again."
+@exercise("07.retrieve")
+def retrieve(answer: Callable[[Tensor, int, int], Tensor]) -> str:
+    keys = _random(40, 4)
+    for count, horizon in ((3, 10), (5, 2)):
+        got, first = answer(keys.clone(), count, horizon), count + horizon
+        expect_shape(got, (40, count), "the neighbours")
+        expect(not torch.as_tensor(got).is_floating_point(), "these are distances. Return the numbers of the windows.")
+        for query in range(first, 40):
+            rows, newest = [int(row) for row in got[query]], query - horizon
+            want = (keys[: newest + 1] - keys[query]).norm(dim=1).argsort()[:count].tolist()
+            given = f"with horizon={horizon}, window {query} gets {rows}"
+            expect(max(rows) <= newest, f"this looks into the future: {given}, but {newest} is the newest revealed.")
+            expect(sorted(rows) == sorted(want), f"{given}, but the nearest of windows 0 to {newest} are {want}.")
+            expect(rows == want, f"{given}. They are the right ones; put the nearest first.")
+    return "each window gets its nearest neighbours, among those whose residual has arrived."
 
 
 @exercise("07.reveal")
@@ -53,7 +64,7 @@ def reveal(answer: Callable[[Tensor, Tensor, int], Tensor]) -> str:
         expect(moved[0] == window + horizon, f"this waits too long: {used}, but it arrives for {window + horizon}.")
         want = _corrections(keys, residuals, horizon, 0.1)
         slips = {"the sign is flipped: a correction is added to the forecast, so it points as the residuals do.": -want}
-        hint = "Keep the solve for B and the penalty as they were, and change only which columns of L are summed."
+        hint = "Keep the search and the solve as they were, and change only which windows may be found."
         expect_no_slip(before, want, slips, "the corrections", hint)
     return "each residual is used from the frame at which it arrives, and not before."
 
@@ -74,16 +85,19 @@ def keys(answer: Callable[[Tensor], Tensor], pasts: Tensor, residuals: Tensor) -
 
 @exercise("07.live")
 def live(answer: Callable[..., Any]) -> str:
-    keys, residuals, penalty = _random(14, 4), _random(14, 3), dice.uniform(0.2, 1)
-    slow = NotYet("this solves everything again at each frame. Grow L by a row, as in exercise 1.")
-    for horizon in (1, 4):
-        memory, got = answer(lambda a, b: torch.exp(-torch.cdist(a, b) / 1000), penalty, horizon, 3), []
-        with patch.multiple("torch.linalg", **dict.fromkeys(("cholesky", "solve", "inv"), Mock(side_effect=slow))):
-            for window, key in enumerate(keys):
-                arrived = residuals[window - horizon].clone() if window >= horizon else None
-                got.append(memory.step(key.clone(), arrived))
-                expect_shape(got[-1], (3,), "a correction")
-        hint = "It is the new row of L times the rows of B so far. Row i of B is (R_i - L[i, :i] B) / L[i, i]."
-        want = _corrections(keys, residuals, horizon, penalty)
-        expect_close(got, want, f"the corrections for horizon={horizon}", hint)
-    return "frame by frame it equals the one factorisation, and it never saw a residual early."
+    keys, residuals, penalty = _random(24, 4), _random(24, 3), dice.uniform(0.2, 1)
+    settings = {
+        (1, 30, 30): "Pair each residual with the oldest waiting key, and solve with the penalty on the diagonal.",
+        (4, 3, 30): "Solve on the `count` stored keys that are nearest to the newest.",
+        (2, 4, 6): "Keep only the newest `capacity` pairs.",
+    }
+    for (horizon, count, capacity), hint in settings.items():
+        memory, got = answer(_laplace, penalty, count, capacity), []
+        for window, key in enumerate(keys):
+            correction = memory.step(key.clone(), residuals[window - horizon].clone() if window >= horizon else None)
+            if window >= horizon:
+                expect_shape(correction, (3,), "a correction")
+                got.append(correction)
+        want = _corrections(keys, residuals, horizon, penalty, count, capacity)[horizon:]
+        expect_close(got, want, f"the corrections for count={count} and capacity={capacity}", hint)
+    return "frame by frame it retrieves and solves as the lesson did, and it never saw a residual early."

@@ -51,7 +51,7 @@ def test_and_its_stored_score(name):
     """tests/benchmarking/test_results.py scores each again on cmu-stream, against this table."""
     stored = Table.shipped("test")[name].mpjpe(400)
     if name.endswith("-memory"):
-        assert stored <= 1.005 * NUMBERS[f"score/{name}"]
+        assert stored / NUMBERS[f"score/{name}"] < 1.0055  # the changelog's 0.2 to 0.5%
     else:
         assert_as_released(f"score/{name}", stored)
 

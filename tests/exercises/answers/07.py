@@ -1,35 +1,16 @@
 WRONG = {
-    "07.append": [
-        (
-            """
-def append(lower, similar, own):
-    grown = torch.nn.functional.pad(lower, (0, 1, 0, 1))
-    row = torch.linalg.solve_triangular(lower, similar[:, None], upper=False)[:, 0]
-    grown[-1, :-1], grown[-1, -1] = row, own - row @ row
-    return grown
-""",
-            "square root",
-        ),
-        (
-            """
-def append(lower, similar, own):
-    return torch.linalg.cholesky(lower)
-""",
-            "factorises again",
-        ),
+    "07.retrieve": [
+        ((" - horizon, torch.inf", ", torch.inf"), "looks into the future"),
+        (("largest=False", "largest=True"), "looks into the future"),
+        (("index > index", "index >= index"), "but the nearest of"),
+        ((".indices", ".values"), "these are distances"),
+        ((".indices", ".indices.flip(1)"), "nearest first"),
     ],
     "07.reveal": [
-        (
-            """
-def eager(keys, residuals, horizon):
-    lower = torch.linalg.cholesky(laplace(keys, keys) + 0.1 * torch.eye(len(keys), dtype=keys.dtype))
-    return lower.tril(1 - horizon) @ torch.linalg.solve_triangular(lower, residuals, upper=False)
-""",
-            "looks into the future",
-        ),
-        (("@ torch.linalg.solve_triangular(lower, residuals, upper=False)", "@ residuals"), "Keep the solve"),
-        (("return lower.tril", "return -lower.tril"), "sign is flipped"),
-        (("tril(-horizon)", "tril(-horizon - 1)"), "waits too long"),
+        (("keys[: q - horizon + 1]", "keys[: q - horizon + 2]"), "looks into the future"),
+        (("residuals[rows], 0.1)", "residuals[rows], 1.0)"), "Keep the search"),
+        (("return made", "return -made"), "sign is flipped"),
+        (("keys[: q - horizon + 1]", "keys[: max(q - horizon, 1)]"), "waits too long"),
     ],
     "07.keys": [
         (
@@ -48,25 +29,15 @@ def my_keys(pasts):
         ),
     ],
     "07.live": [
-        (("(residual - self.L[i, :i] @ self.B)", "residual"), "Row i of B"),
-        ((" + self.penalty", ""), "came out wrong"),
-        (
-            (
-                "torch.linalg.solve_triangular(self.L, similar[:-1, None], upper=False)",
-                "torch.linalg.solve(self.L, similar[:-1, None])",
-            ),
-            "solves everything again",
-        ),
+        (("self.waiting.popleft()", "self.waiting.pop()"), "oldest waiting key"),
+        ((" + self.penalty * torch.eye(len(rows))", ""), "penalty on the diagonal"),
+        (("[: self.count]", ""), "nearest to the newest"),
+        (("deque(maxlen=capacity)", "deque()"), "newest `capacity`"),
     ],
 }
 RIGHT = {
-    "07.append": [
-        (
-            "torch.linalg.solve_triangular(lower, similar[:, None], upper=False)[:, 0]",
-            "torch.linalg.solve(lower, similar)",
-        )
-    ],
-    "07.reveal": [("torch.linalg.solve_triangular(lower, residuals, upper=False)", "lower.inverse() @ residuals")],
+    "07.retrieve": [("distances.topk(count, largest=False).indices", "distances.argsort()[:, :count]")],
+    "07.reveal": [("keys[: q - horizon + 1]", "keys[torch.arange(len(keys)) + horizon <= q]")],
     "07.keys": [("8 * (pasts[:, -1] - pasts[:, -2])", "10 * pasts.diff(dim=1)[:, -1]")],
-    "07.live": [("self.L[-1, : len(self.B)] @ self.B", "(row[: len(self.B), None] * self.B).sum(0)")],
+    "07.live": [("torch.linalg.solve(regularised, residuals[rows])", "regularised.inverse() @ residuals[rows]")],
 }

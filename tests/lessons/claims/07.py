@@ -5,7 +5,9 @@ assert results["memory"].mpjpe(400) < 0.8 * results["frozen"].mpjpe(400) < resul
 assert abs(support) < 0.25 and alike > 0.4
 
 # after: def error(residuals):
-assert error(residuals - all_at_once).mean() < 0.8 * error(residuals).mean()
+assert ladder["32 similar"] < ladder["1 similar"] < 0.9 * ladder["32 recent"]
+assert 0.95 * ladder["frozen"] < ladder["32 recent"] < ladder["frozen"] < ladder["the last window"]
+assert ladder["32 similar"] < 0.8 * ladder["frozen"]
 
 # after: def with_capacity(capacity):
 errors = {capacity: with_capacity(capacity)[0].mpjpe(400) for capacity in capacities}
