@@ -1,6 +1,7 @@
 """Imports point one way. They are read from the source, so those inside functions and for type checks count too."""
 
 import ast
+import re
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 
@@ -76,6 +77,15 @@ def test_only_what_moml_lite_does_not_export_imports_it_whole(graph):
     """`import moml_lite as ml` reaches every layer up to viz, so below that it would hide a cycle."""
     users = [name for name in graph if "moml_lite" in graph[name]]
     assert [name for name in users if DEPTH[name.split(".")[1]] <= DEPTH["viz"]] == []
+
+
+def test_the_core_imports_none_of_the_rest(graph):
+    """docs/architecture.md lists it, in the order in which to read it."""
+    page = (ROOT / "docs" / "architecture.md").read_text(encoding="utf-8")
+    listed = re.findall(r"\(\.\./(moml_lite/[\w/]+)\.py\)", page.partition("## The core")[2].partition("\n## ")[0])
+    core = {path.replace("/", ".") for path in listed}
+    assert {"moml_lite.models.memory", "moml_lite.streaming.stream", "moml_lite.training.loop"} <= core
+    assert {each for name in core for each in graph[name] if each.startswith("moml_lite")} <= core
 
 
 def test_no_modules_form_a_cycle(graph):

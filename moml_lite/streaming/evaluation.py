@@ -11,9 +11,8 @@ import torch
 from moml_lite.models import Forecaster, frame_times, interpolate, windows
 from moml_lite.models.torch_tools import in_eval_mode
 from moml_lite.motion import Body, Motion, centre_and_face, prepare
-from moml_lite.streaming.gaps import is_enough, tracked
 from moml_lite.streaming.margins import COVERAGE, Margins
-from moml_lite.streaming.person import Person
+from moml_lite.streaming.person import Person, is_enough, tracked
 from moml_lite.streaming.result import Result, tracked_errors
 from moml_lite.streaming.stream import to_numpy
 from moml_lite.terminal import printable

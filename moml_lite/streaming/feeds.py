@@ -10,7 +10,7 @@ from moml_lite.motion.resampling import Resampler
 from moml_lite.motion.rigs.glitches import BoneLimits
 from moml_lite.motion.rigs.live_clock import Clock
 from moml_lite.streaming.evaluation import around_pelvis
-from moml_lite.streaming.gaps import tracked
+from moml_lite.streaming.person import tracked
 
 REMEDY = "Feed ml.retarget(motion).positions, or give OnlinePredictor the tracker's skeleton= and fps=."
 LONG_BONES = [joint for joint, name in enumerate(BODY.names) if name.endswith(("knee", "ankle", "elbow"))]

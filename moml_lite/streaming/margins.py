@@ -9,7 +9,7 @@ from numbers import Real
 import numpy as np
 
 from moml_lite.models.config import Spec
-from moml_lite.models.room.spread import COVERAGES
+from moml_lite.models.room.method import COVERAGES
 
 LEVELS = np.array(COVERAGES)[:, None, None]
 COVERAGE = 0.9  # of the margins that are scored and drawn

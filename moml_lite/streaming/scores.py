@@ -15,9 +15,9 @@ from moml_lite.motion.lost_joints import last_seen
 from moml_lite.motion.resampling import interpolate
 from moml_lite.motion.rigs.joint_map import map_joints
 from moml_lite.streaming.evaluation import Answers, Latency, checked_latency, evaluate, replayed
-from moml_lite.streaming.gaps import tracked
 from moml_lite.streaming.margins import COVERAGE
 from moml_lite.streaming.online import OnlinePredictor
+from moml_lite.streaming.person import tracked
 from moml_lite.streaming.result import LIMB_JOINTS, Result, horizon_index, tracked_errors
 
 IN_ROOM = {"room": "room_errors", "hold": "hold_room_errors"}  # where a Result has these measures

@@ -1,6 +1,7 @@
 """The calls in docstrings run, in an empty folder, with `ml`, `np` and `torch` imported and their module's names."""
 
 import doctest
+import inspect
 from importlib import import_module
 from pathlib import Path
 
@@ -10,6 +11,7 @@ import torch
 
 import moml_lite as ml
 
+PACKAGES = ("motion", "datasets", "models", "streaming", "training", "benchmarking", "viz", "exercises")
 ROOT = Path(ml.__file__).parents[1]
 WITH_EXAMPLES = [
     ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__")
@@ -28,3 +30,10 @@ def test_the_examples_print_what_they_show(name, tmp_path, monkeypatch):
         verbose=False,
     )
     assert outcome.attempted and not outcome.failed
+
+
+@pytest.mark.parametrize("package", PACKAGES)
+def test_every_public_function_shows_a_call(package):
+    module = import_module(f"moml_lite.{package}")
+    functions = {name: value for name in module.__all__ if inspect.isfunction(value := getattr(module, name))}
+    assert [name for name, function in functions.items() if ">>> " not in (function.__doc__ or "")] == []

@@ -7,7 +7,7 @@ from moml_lite.models import FastMoML, Frozen, Memory, MoML, Room, RoomNet, Spec
 from moml_lite.models.losses import mpjpe
 from moml_lite.models.room.coordinates import APART, apart, around_pelvis, heading, together, turned
 from moml_lite.models.room.faults import through_a_camera
-from moml_lite.models.room.spread import COVERAGES, Spread
+from moml_lite.models.room.method import COVERAGES, Spread
 from tests.models.tiny import OwnBackbone, perturbed
 
 SPEC = Spec(max_latency=2, reach_frames=14)

@@ -10,9 +10,9 @@ import moml_lite as ml
 from moml_lite.datasets.expmap import ExpmapRig
 from moml_lite.models import DMGNN, KINDS, LTD, MSRGCN, PGBIG, FastMoML, Frozen, Memory, MoML, NeRMo, SeSGCN, Spec
 from moml_lite.models.backbones.pgbig import smoothed
+from moml_lite.models.backbones.scales import body_scales, skeleton_graphs
 from moml_lite.models.config import build
 from moml_lite.models.losses import mpjpe, squared
-from moml_lite.models.scales import body_scales, skeleton_graphs
 from moml_lite.training import recipe_for
 from tests.models.tiny import SPEC, perturbed, random_clips, same_weights
 

@@ -45,6 +45,7 @@ SMALL = {
     "Kalman": models.Kalman,
     "IgnoreLatency": lambda spec: ml.IgnoreLatency(MoML(models.LTD(spec, 4, 1), "none", adapt="all")),
     "Memory": lambda spec: Memory(Frozen(LTD(spec)), 24, 4),
+    "Memory around a mirror average": lambda spec: Memory(models.MirrorAverage(Frozen(LTD(spec))), 24, 4),
     "Memory around MoML": lambda spec: Memory(MoML(LTD(spec), "fc", 4), 24, 4, both_sides=False),
     "Memory around a student's forecaster": lambda spec: Memory(OwnForecaster(spec), 24, 4),
     "Room": in_room(Frozen),

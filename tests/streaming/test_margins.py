@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from moml_lite.models import Spec
-from moml_lite.models.room.spread import COVERAGES
+from moml_lite.models.room.method import COVERAGES
 from moml_lite.streaming.margins import Margins
 
 SPEC = Spec(reach_frames=26)

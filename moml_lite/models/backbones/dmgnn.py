@@ -10,8 +10,8 @@ import torch
 from torch import Tensor, nn
 
 from moml_lite.models.backbone import Adapters, Backbone, zero_linear
+from moml_lite.models.backbones.scales import body_scales, pooling, skeleton_graphs
 from moml_lite.models.config import Spec
-from moml_lite.models.scales import body_scales, pooling, skeleton_graphs
 
 SIZES_MM = (300.0, 15.0, 5.0)  # of a position, a velocity and an acceleration, about
 HEARD = 0.3  # the weight of what a scale hears from its neighbours

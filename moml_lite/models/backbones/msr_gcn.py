@@ -9,10 +9,10 @@ from torch import Tensor, nn
 
 from moml_lite.models.backbone import DCTBackbone, zero_linear
 from moml_lite.models.backbones.ltd import MixNodes
+from moml_lite.models.backbones.scales import body_scales, pooling
 from moml_lite.models.config import Spec
 from moml_lite.models.graph import new_adjacency
 from moml_lite.models.losses import UNIT_MM, Distance
-from moml_lite.models.scales import body_scales, pooling
 
 
 class LeakyGraphConv(nn.Module):

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import moml_lite as ml
-from moml_lite.streaming.gaps import RecentPoses
+from moml_lite.streaming.person import RecentPoses
 from tests.streaming.feeding import Spy, changed, numbered
 
 LEGS = [2, 3, 4, 6, 7, 8]

@@ -38,14 +38,9 @@ def test_starts_as_zero_velocity_on_the_same_subtasks(name):
 
 
 @pytest.mark.parametrize("name", NAMES)
-def test_live_equals_batched_and_sees_no_future(name):
+def test_sees_no_future(name):
     model = scrambled(name)
-    result, online = ml.evaluate(model, BODY), ml.OnlinePredictor(model)
-    for frame, pose in enumerate(BODY.positions[: result.newest[7] + 1]):
-        online.observe(pose)
-        if frame in result.newest:
-            np.testing.assert_allclose(online.predict(), result.predictions[frame // 10], atol=0.05)
-
+    result = ml.evaluate(model, BODY)
     changed = BODY.positions.copy()
     changed[70:, 1:] += 50
     other = ml.evaluate(model, replace(BODY, positions=changed)).predictions
@@ -107,7 +102,7 @@ def test_trains_saves_and_loads(name, tmp_path):
 
 
 @pytest.mark.parametrize("name", ["ltd", "ltd-memory"])
-def test_a_mirror_averaged_model_treats_left_and_right_alike_and_runs_live(name):
+def test_a_mirror_averaged_model_treats_left_and_right_alike(name):
     shipped = ml.load(name)
     model, body = mirror_averaged(shipped), BODY[:60]
     frozen = model.base if name == "ltd-memory" else model
@@ -116,8 +111,3 @@ def test_a_mirror_averaged_model_treats_left_and_right_alike_and_runs_live(name)
     ours, reflected = frozen.predict({}, past, times), frozen.predict({}, ml.models.mirrored(past, ml.BODY), times)
     torch.testing.assert_close(ml.models.mirrored(reflected, ml.BODY), ours)
     assert "Mirror" not in repr(shipped)
-
-    online = ml.OnlinePredictor(model)
-    for pose in body.positions[:50]:
-        online.observe(pose)
-    np.testing.assert_allclose(online.predict(), ml.evaluate(model, body).predictions[-1], atol=0.2)
