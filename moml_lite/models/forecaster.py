@@ -56,7 +56,8 @@ class Forecaster(Configurable):
         self.spec = spec or Spec()
         self.name = type(self).__name__
         self.recipe: dict[str, object] = {}
-        self.history_frames = self.spec.past_frames  # the newest poses that one prediction reads
+        if not hasattr(type(self), "history_frames"):
+            self.history_frames = self.spec.past_frames  # the newest poses that one prediction reads
 
     def initial_state(self) -> State:
         """The state of a stream that has learned nothing."""

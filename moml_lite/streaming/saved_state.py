@@ -75,8 +75,6 @@ STREAM_FORM_NAMES = {"trust": "guard", "ridge": "sums", "steps": "descent.steps"
 
 def from_version_1(state: State, model: Forecaster) -> State:
     """The same state under today's names. What a restored stream would drop at once is left out."""
-    if "head" in state and "window" in state and "rows" in state and "head" not in model.initial_state():
-        state = {name: tensor for name, tensor in state.items() if name not in ("window", "rows")}  # Fast-MoML's cache
     if "history.before" in state:
         state = stream_form_of_version_1(state)
     if "memory.lower" in state:
