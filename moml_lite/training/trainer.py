@@ -120,7 +120,7 @@ def train(
             print(clips.note, file=sys.stderr)  # where the progress bar is
         trainer = Trainer(recipe, clips, seed, progress, watch, cuda_graph, compile)
 
-        fork = recipe.pretraining_steps  # where the variants of one backbone part
+        fork = recipe.pretraining_steps  # the step at which pretraining ends
         if fork:
             bare = Frozen(cast(Backbone, network.backbone))
             bare.name = f"{network.name} (pretraining)"
