@@ -176,6 +176,16 @@ class Scene:
         return max(int(np.ceil(len(clip.poses) * self.fps / clip.fps - 1e-6)) for clip in self.clips)
 
     @property
+    def steps(self) -> int:
+        """The horizons of the first forecast, which a viewer's `horizon` counts; 0 with no forecast."""
+        return self.forecasts[0].steps if self.forecasts else 0
+
+    @property
+    def common_steps(self) -> int:
+        """The longest horizon that every forecast has, which the timeline plots."""
+        return min((forecast.steps for forecast in self.forecasts), default=0)
+
+    @property
     def tile(self) -> float:
         """The side of a floor tile in mm: half a metre for anything of human size."""
         return 500.0 if 600 <= self.reach <= 2000 else self.reach / 2

@@ -1,22 +1,23 @@
 """The viewer drawn by matplotlib, with no browser: the PNG that a notebook stores, and GIFs.
 
-It has the layout and the camera of the scripts in static/. Lengths are in the page's pixels, and y grows downwards.
+It has the camera of the scripts in static/, and a plainer layout. Lengths are in the page's pixels, and y grows
+downwards.
 """
 
 import textwrap
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import matplotlib.path
 import matplotlib.style
 import numpy as np
 from matplotlib.artist import Artist
-from matplotlib.backends.backend_agg import FigureCanvasAgg, RendererAgg
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.collections import PolyCollection
 from matplotlib.colors import to_rgb, to_rgba
 from matplotlib.figure import Figure
@@ -24,6 +25,7 @@ from matplotlib.font_manager import FontProperties
 from matplotlib.lines import Line2D
 from matplotlib.patches import Circle, PathPatch, Rectangle
 from matplotlib.text import Text
+from matplotlib.textpath import text_to_path
 from matplotlib.ticker import MaxNLocator
 from matplotlib.transforms import Affine2D, Bbox
 from PIL import Image
@@ -39,6 +41,7 @@ MAX_GIF_SECONDS = 60
 TIMELINE_LEFT, TIMELINE_RIGHT = 44, WIDTH - 16
 FAR_OFF = 30_000  # a point further than this from the page is not drawn: its model has diverged
 
+AnyTrack = TypeVar("AnyTrack", bound=Track)
 Project = Callable[[np.ndarray], np.ndarray]  # from (..., 3) mm to (..., 4): x, y, depth, and pixels per mm
 
 
@@ -55,91 +58,6 @@ class View:
     segments: Sequence[tuple[float, float, str]] = ()
     marks: np.ndarray | None = None
     theme: Theme = LIGHT
-
-
-@dataclass
-class Placed:
-    """A (joints, 3) pose; for a prediction also its pelvis's (steps + 1, 3) path, and any (joints,) margins."""
-
-    track: Track
-    pose: np.ndarray
-    path: np.ndarray | None = None
-    margins: np.ndarray | None = None
-
-
-@dataclass
-class Panel:
-    """Where the camera looks, the skeletons, the last pose seen, whose panel it is, and whether the truth is lost."""
-
-    focus: np.ndarray
-    skeletons: list[Placed] = field(default_factory=list)
-    seen: np.ndarray | None = None
-    title: Track | None = None
-    lost: bool = False
-
-
-def panels_of(scene: Scene, view: View) -> list[Panel]:
-    """One panel with everything that is not hidden; or, side by side, one for each clip or method."""
-
-    def panel(clips: list[Clip], title: Track | None = None) -> Panel:
-        frames = [scene.clip_frame(clip, view.frame) for clip in clips]
-        skeletons = [Placed(clip, clip.poses[frame]) for clip, frame in zip(clips, frames, strict=True)]
-        shown = [each for each in skeletons if each.track.label not in view.hidden]
-        lost = any(np.isnan(each.pose).all() for each in (skeletons if scene.forecasts else shown))
-        return Panel(clips[0].focus[frames[0]], shown, title=title, lost=lost)
-
-    if not scene.forecasts:
-        apart = [panel([clip], clip) for clip in scene.clips if view.side_by_side and clip.label not in view.hidden]
-        return apart or [panel(scene.clips)]
-    forecasts = [forecast for forecast in scene.forecasts if forecast.label not in view.hidden]
-    groups = [[forecast] for forecast in forecasts if view.side_by_side]
-    panels = []
-    for group in groups or [forecasts]:
-        panels.append(made := panel(scene.clips, group[0] if groups else None))
-        for forecast in group:
-            task, horizon, covers = forecast.locate(view.frame, view.horizon)
-            if not covers:
-                continue
-            seen, poses = scene.clips[0].poses[forecast.newest[task]], forecast.placed(task)
-            path = np.concatenate([seen[None], poses])[:, forecast.skeleton.root]
-            margins = None if forecast.margins is None or MARGIN in view.hidden else forecast.margins[task, horizon - 1]
-            made.skeletons.append(Placed(forecast, poses[horizon - 1], path, margins))
-            if made.seen is None and LAST_SEEN not in view.hidden:
-                made.seen = seen
-    return panels
-
-
-def legend_entries(scene: Scene, view: View) -> list[tuple[str, str | None, str, str]]:
-    """Label, colour (None for the truth's), error in the pose on show, and mean error at the plotted horizon."""
-
-    def millimetres(error: float) -> str:
-        return "–" if np.isnan(error) else f"{error:.0f} mm"
-
-    entries = []
-    for track in (*scene.clips, *scene.forecasts):
-        now = mean = ""
-        if isinstance(track, Forecast):
-            task, horizon, covers = track.locate(view.frame, view.horizon)
-            now = millimetres(track.errors[task, horizon - 1] if covers else np.nan)
-            mean = f"mean {millimetres(track.mean_error(min(other.steps for other in scene.forecasts)))}"
-        if track.label not in view.hidden:
-            entries.append((track.short_label, None if track.truth else track.color, now, mean))
-    extras = {LAST_SEEN: bool(scene.forecasts), MARGIN: any(track.margins is not None for track in scene.forecasts)}
-    return entries + [
-        (label, view.theme.rule, "", "") for label in extras if extras[label] and label not in view.hidden
-    ]
-
-
-def _status(scene: Scene, view: View) -> tuple[str, str]:
-    if not scene.forecasts:
-        return scene.caption, ""
-    lead = scene.forecasts[0]
-    task, horizon, covers = lead.locate(view.frame, view.horizon)
-    if not covers:
-        return "No prediction", "covers this frame"
-    delay, ahead = 1000 * lead.latency[task] / scene.fps, 1000 * horizon / scene.fps
-    parts = f": {delay:.0f} ms of delay + {ahead:.0f} ms" if delay else ""
-    return f"{delay + ahead:.0f} ms ahead", f"of the last pose seen{parts}"
 
 
 @contextmanager
@@ -190,109 +108,78 @@ class _Still:
 
     def __init__(self, scene: Scene, view: View, density: float = 1) -> None:
         self.scene, self.view, self.theme = scene.in_room() if view.room else scene, view, view.theme
-        self.places = _legend_places(self.scene, view)
-        self.stage_top = 16 + (self.places[-1][1] if self.places else 16)
+        legend, self.stage_top = _legend(self.scene, view)
         self.stage_bottom = self.stage_top + scene.height
-        self.timeline_top = self.stage_bottom + 28 + 16 * bool(view.segments)
-        self.timeline_bottom = self.timeline_top + 64
+        self.timeline_top = self.stage_bottom + 28
+        self.timeline_bottom = self.timeline_top + 72
         self.ruler = self.timeline_bottom + 22 * (view.marks is not None)  # the times are written under this line
         height = (self.ruler + 20 if scene.timeline else self.stage_bottom) + 20 * bool(scene.note)
 
         self.sheet = _Sheet(height, density, self.theme.paper)
-        self.sheet.draw(self._legend())
-        self.sheet.draw([_text(12, height - 11, self.scene.note, self.theme.muted, 10)])
+        self.sheet.draw([*legend, _text(12, height - 11, self.scene.note, self.theme.muted, 10)])
         if scene.timeline:
             self.sheet.draw(self._timeline())
         self.background = self.sheet.canvas.copy_from_bbox(self.sheet.figure.bbox)
 
     def image(self, frame: int) -> Image.Image:
-        """The picture at one frame."""
-        view = replace(self.view, frame=frame)
+        """The picture at one frame: one panel or, side by side, one for each method or clip."""
+        scene, view = self.scene, replace(self.view, frame=frame)
         self.sheet.canvas.restore_region(self.background)
-        panels = panels_of(self.scene, view)
-        for i, panel in enumerate(panels):
-            box = Bbox.from_bounds(i * WIDTH / len(panels), self.stage_top, WIDTH / len(panels), self.scene.height)
-            self.sheet.draw(_panel(self.scene, view, panel, box), within=box)
-        self.sheet.draw(self._captions(view))
-        if self.scene.timeline:
+        compared: list[Clip | Forecast] = _shown(scene.forecasts or scene.clips, view)
+        groups = [[track] for track in compared] if view.side_by_side and compared else [compared]
+        for i, group in enumerate(groups):
+            box = Bbox.from_bounds(i * WIDTH / len(groups), self.stage_top, WIDTH / len(groups), scene.height)
+            tracks = [*_shown(scene.clips, view), *group] if scene.forecasts else group
+            self.sheet.draw(_panel(scene, view, tracks, box), within=box)
+        self.sheet.draw([_text(12, self.stage_bottom - 14, caption(scene, view), self.theme.ink, 12)])
+        if scene.timeline:
             self.sheet.draw(self._playhead(view))
         return self.sheet.image()
 
-    def _legend(self) -> Iterator[Artist]:
-        """Each label and mean error, with a gap between them for the error in the pose on show."""
-        theme, entries = self.theme, legend_entries(self.scene, self.view)
-        for (_, color, _, mean), (x, y, label) in zip(entries, self.places, strict=True):
-            yield Circle((x + 5, y), 5, color=color or theme.body, lw=0)
-            yield _text(x + 15, y, label, theme.ink, 12)
-            yield _text(x + _width(label, 12) + 83, y, mean, theme.muted, 10)
-
-    def _captions(self, view: View) -> Iterator[Artist]:
-        """The errors in the pose on show, how far ahead the prediction is, and the stage's edges."""
-        theme = self.theme
-        for (_, _, now, _), (x, y, label) in zip(legend_entries(self.scene, view), self.places, strict=True):
-            yield _text(x + _width(label, 12) + 78, y, now, theme.ink, 12, ha="right", weight="bold")
-        headline, detail = _status(self.scene, view)
-        if view.side_by_side:
-            yield _text(12, self.stage_bottom - 14, f"{headline} {detail}", theme.ink, 12)
-        else:
-            yield _text(12, self.stage_top + 20, headline, theme.ink, 15, weight="bold")
-            yield _text(12, self.stage_top + 39, detail, theme.muted, 11)
-        for y in (self.stage_top, self.stage_bottom - 1):
-            yield Line2D([0, WIDTH], [y, y], color=theme.rule, lw=1)
-
     def _timeline(self) -> Iterator[Artist]:
         """Each method's error, or each clip's speed. Matplotlib's own axes would take longer than all the rest."""
-        scene, theme = self.scene, self.theme
-        steps = min((forecast.steps for forecast in scene.forecasts), default=0)
+        scene, theme, steps = self.scene, self.theme, self.scene.common_steps
+        clips, forecasts = _shown(scene.clips, self.view), _shown(scene.forecasts, self.view)
         curves: list[tuple[Track, np.ndarray, np.ndarray]]
         if steps:
             heading = f"Error {'in the room ' * scene.trails}in mm at {1000 * steps / scene.fps:.0f} ms"
-            curves = [(each, each.frames(steps), each.errors[:, steps - 1]) for each in scene.forecasts]
+            curves = [(each, each.frames(steps), each.errors[:, steps - 1]) for each in forecasts]
         else:
             heading = "Mean joint speed in mm/s"
-            curves = [(clip, np.arange(len(clip.poses)) * scene.fps / clip.fps, clip.speed) for clip in scene.clips]
-        curves = [curve for curve in curves if curve[0].label not in self.view.hidden]
+            curves = [(clip, np.arange(len(clip.poses)) * scene.fps / clip.fps, clip.speed) for clip in clips]
         highest = max((values[np.isfinite(values)].max(initial=0) for *_, values in curves), default=0) or 1
 
         def y(value: Any) -> Any:
-            return self.timeline_bottom - value / (1.05 * highest) * (self.timeline_bottom - self.timeline_top)
+            return self.timeline_bottom - value / (1.2 * highest) * (self.timeline_bottom - self.timeline_top)
 
-        yield _text(12, self.stage_bottom + 13, heading, theme.ink, 11)
+        yield _text(12, self.stage_bottom + 15, heading, theme.ink, 11)
         for start, stop in scene.lost:
             yield self._band(start, stop, to_rgba(theme.muted, 0.2))
-        for value in _ticks(1.05 * highest, MaxNLocator(3)):
+        for value in _ticks(1.2 * highest, 3):
             yield Line2D([TIMELINE_LEFT, TIMELINE_RIGHT], [y(value)] * 2, color=theme.rule, lw=1)
             yield _text(TIMELINE_LEFT - 6, y(value), f"{value:g}", theme.muted, 10, ha="right")
-        for second in _ticks(max(1, scene.frames - 1) / scene.fps, MaxNLocator(10, steps=[1, 2, 5, 10])):
+        for second in _ticks(max(1, scene.frames - 1) / scene.fps, 8):
             yield _text(self._x(second * scene.fps), self.ruler + 11, f"{second:g} s", theme.muted, 10, ha="center")
-        for i, (begin, end, label) in enumerate(self.view.segments):
-            left, right, top = self._x(begin), self._x(end), self.timeline_top - 19
-            yield Rectangle((left, top), right - left, 15, fc=theme.muted, alpha=0.22 if i % 2 else 0.12)
-            if _width(label, 10) + 6 < right - left:
-                yield _text(left + 4, top + 8, label, theme.ink, 10)
+        for i, (start, stop, label) in enumerate(self.view.segments):
+            yield self._band(start, stop, to_rgba(theme.muted, 0.1 if i % 2 else 0.04))
+            if _width(label, 10) + 6 < self._x(stop) - self._x(start):
+                yield _text(self._x(start) + 4, self.timeline_top + 7, label, theme.ink, 10)
         for track, frames, values in curves:
             yield Line2D(self._x(frames), y(values), color=_color(track, theme), lw=1.6 if len(values) < 400 else 0.8)
 
     def _playhead(self, view: View) -> Iterator[Artist]:
-        """On the timeline: the past and the future of the sub-task on show, the marks, and the frame."""
+        """On the timeline: the marks of the sub-task on show, and the frame."""
         theme, marks = self.theme, view.marks
-        for lead in self.scene.forecasts[:1]:
-            task, _, covers = lead.locate(view.frame, view.horizon)
-            if marks is not None and marks.ndim == 2:
-                marks = marks[task] * covers
-            if covers:
-                newest, delayed = lead.newest[task], lead.newest[task] + lead.latency[task]
-                yield self._band(newest - lead.past, newest, to_rgba(theme.muted, 0.28))
-                yield self._band(delayed, delayed + lead.steps, to_rgba(theme.accent, 0.28))
+        if marks is not None and marks.ndim == 2:
+            task, _, covers = self.scene.forecasts[0].locate(view.frame, view.horizon)
+            marks = marks[task] * covers
         if marks is not None and marks.any():
             heights = 18 * marks / (marks.max(initial=0) - marks.min(initial=0))
             zero = self.ruler + heights.min(initial=0)
             for frames, color in ((np.flatnonzero(marks > 0), theme.accent), (np.flatnonzero(marks < 0), theme.muted)):
                 ys = zero - heights[frames, None] * [0, 1, np.nan]  # one line with gaps is quicker than many lines
                 yield Line2D(self._x(frames).repeat(3), ys.ravel(), color=color, lw=2, solid_capstyle="butt")
-        x = self._x(view.frame)
-        yield Line2D([x, x], [self.timeline_top - 2, self.ruler], color=theme.ink, lw=1.5)
-        yield Circle((x, self.ruler), 4, color=theme.ink, lw=0)
+        yield Line2D([self._x(view.frame)] * 2, [self.timeline_top, self.ruler], color=theme.ink, lw=1.5)
 
     def _x(self, frame: Any) -> Any:
         return np.interp(frame, (0, max(1, self.scene.frames - 1)), (TIMELINE_LEFT, TIMELINE_RIGHT))
@@ -300,6 +187,45 @@ class _Still:
     def _band(self, start: float, stop: float, color: Any) -> Rectangle:
         left, top = self._x(start), self.timeline_top
         return Rectangle((left, top), self._x(stop) - left, self.timeline_bottom - top, fc=color)
+
+
+def legend_entries(scene: Scene, view: View) -> dict[str, tuple[str, str]]:
+    """By label, for all that is not hidden: its text, with any mean error at the plotted horizon, and its colour."""
+    entries = {clip.label: (_name(clip), _color(clip, view.theme)) for clip in scene.clips}
+    for track in scene.forecasts:
+        entries[track.label] = f"{_name(track)}, mean {_millimetres(track.mean_error(scene.common_steps))}", track.color
+    if scene.forecasts:
+        entries[LAST_SEEN] = LAST_SEEN, view.theme.rule
+    if any(track.margins is not None for track in scene.forecasts):
+        entries[MARGIN] = MARGIN, view.theme.rule
+    return {label: entry for label, entry in entries.items() if label not in view.hidden}
+
+
+def _legend(scene: Scene, view: View) -> tuple[list[Artist], float]:
+    """The entries, which wrap like words, and the height that they take."""
+    artists: list[Artist] = []
+    x, y = 12.0, 16.0
+    for text, color in legend_entries(scene, view).values():
+        width = 15 + _width(text, 12)
+        if artists and x + width > WIDTH:
+            x, y = 12, y + 20
+        artists += [Circle((x + 5, y), 5, color=color, lw=0), _text(x + 15, y, text, view.theme.ink, 12)]
+        x += width + 18
+    return artists, y + 16
+
+
+def caption(scene: Scene, view: View) -> str:
+    """How far ahead the prediction on show is, and whether the truth is lost there."""
+    lost = " (tracking lost)" * any(start <= view.frame < stop for start, stop in scene.lost)
+    if not scene.forecasts:
+        return scene.caption + lost
+    lead = scene.forecasts[0]
+    task, horizon, covers = lead.locate(view.frame, view.horizon)
+    if not covers:
+        return f"No prediction covers this frame{lost}"
+    delay, ahead = 1000 * lead.latency[task] / scene.fps, 1000 * horizon / scene.fps
+    parts = f": {delay:.0f} ms of delay + {ahead:.0f} ms" if delay else ""
+    return f"{delay + ahead:.0f} ms ahead of the last pose seen{parts}{lost}"
 
 
 class _Sheet:
@@ -325,41 +251,47 @@ class _Sheet:
         return Image.fromarray(np.asarray(self.canvas.buffer_rgba())).convert("RGB")
 
 
-def _panel(scene: Scene, view: View, panel: Panel, box: Bbox) -> Iterator[Artist]:
-    """One 3D panel, from back to front, as stage.js draws it."""
-    project, theme = _projector(scene, view, panel.focus, box), view.theme
-    yield _floor(scene, project, panel.focus, theme)
-    if scene.trails:
-        yield from _trails(scene, view, project, panel.skeletons)
-    else:
-        for each in panel.skeletons[:1]:  # its shadow
-            yield _faint(scene, each.track, project(_on_floor(scene, each.pose)), _tint(theme.muted, 0.26, theme))
-    if panel.seen is not None:
-        yield _faint(scene, scene.clips[0], project(panel.seen), _tint(theme.muted, 0.3, theme))
+def _panel(scene: Scene, view: View, tracks: list[Clip | Forecast], box: Bbox) -> Iterator[Artist]:
+    """One 3D panel, from back to front. The camera follows its clip, which for predictions is the truth."""
+    followed = next((track for track in tracks if isinstance(track, Clip) and view.side_by_side), scene.clips[0])
+    focus, theme = followed.focus[scene.clip_frame(followed, view.frame)], view.theme
+    project, span = _projector(scene, view, focus, box), round(TRAIL_SECONDS * scene.fps)
+    yield _floor(scene, project, focus, theme)
 
-    projected = [(each, project(each.pose)) for each in panel.skeletons]
-    for each, points in projected:
-        if each.margins is not None:
-            yield _margins(points[:, :2], each.margins * points[:, 3], each.track.color)
-    for each, points in projected:
-        shapes = skeleton_shapes(each.track, points, scene.reach, alone=len(projected) == 1)
-        color = _color(each.track, theme)
+    skeletons: list[tuple[Track, np.ndarray]] = []  # each with its projected pose
+    titles = []
+    for track in tracks:
+        color, root = _color(track, theme), track.skeleton.root
+        if isinstance(track, Forecast):
+            task, horizon, covers = track.locate(view.frame, view.horizon)
+            error = track.errors[task, horizon - 1] if covers else np.nan
+            titles.append(f"{_name(track)}: {_millimetres(error)}")
+            if not covers:
+                continue
+            seen, future = scene.clips[0].poses[track.newest[task]], track.placed(task)
+            points, trail = project(future[horizon - 1]), np.concatenate([seen[None], future])[:, root]
+            if LAST_SEEN not in view.hidden and not any(isinstance(other, Forecast) for other, _ in skeletons):
+                yield _faint(scene, track, project(seen), theme)
+            if track.margins is not None and MARGIN not in view.hidden:
+                yield _margins(points[:, :2], track.margins[task, horizon - 1] * points[:, 3], color)
+        else:
+            frame = scene.clip_frame(track, view.frame)
+            points, trail = project(track.poses[frame]), track.poses[max(0, frame - span) : frame + span + 1, root]
+            if view.side_by_side and not scene.forecasts:
+                titles.append(_name(track))
+            if not skeletons:  # its shadow
+                yield _faint(scene, track, project(_on_floor(scene, track.poses[frame])), theme)
+        if scene.trails:
+            yield Line2D(*project(_on_floor(scene, trail)).T[:2], color=color, lw=1.5)
+        skeletons.append((track, points))
+
+    for track, points in skeletons:
+        shapes, color = skeleton_shapes(track, points, scene.reach, alone=len(skeletons) == 1), _color(track, theme)
         yield skeleton_patches(shapes, points, color, _tint(color, 0.2, theme), scale=points[:, 3], rim=1.5)
-    for each, points in projected[:1]:
-        skeleton = each.track.skeleton
-        for joint in each.track.lettered:
-            (x, y), letter = points[joint, :2], skeleton.sides[joint][0].upper()
-            if np.isfinite(x):
-                beside = x + (-14 if x < points[skeleton.root, 0] else 14)
-                yield _text(beside, y, letter, theme.muted, 10, ha="center", weight="bold")
-
-    if panel.title:
-        label = _shortened(panel.title.short_label, box.width - 32, 11, "bold")
-        yield Circle((box.x0 + 16, box.y0 + 16), 4, color=_color(panel.title, theme), lw=0)
-        yield _text(box.x0 + 26, box.y0 + 16, label, theme.ink, 11, weight="bold")
-    if panel.lost:
-        x, y, side = (box.x0 + 12, 34, "left") if panel.title else (box.x1 - 14, 20, "right")
-        yield _text(x, box.y0 + y, "tracking lost", theme.muted, 11, ha=side)
+    for track, points in skeletons[:1]:
+        yield from _letters(track, points, theme)
+    for row, title in enumerate(titles):
+        yield _text(box.x0 + 12, box.y0 + 12 + 17 * row, title, theme.ink, 11, weight="bold")
 
 
 def _projector(scene: Scene, view: View, focus: np.ndarray, box: Bbox) -> Project:
@@ -396,30 +328,20 @@ def _floor(scene: Scene, project: Project, focus: np.ndarray, theme: Theme) -> A
     return PolyCollection(outlines[shown], facecolors=colors, linewidths=0, antialiaseds=False)  # a smaller file
 
 
-def _trails(scene: Scene, view: View, project: Project, skeletons: list[Placed]) -> Iterator[Artist]:
-    """Each pelvis's path on the floor, and a vertical line down from where the pelvis is now."""
-    span, theme = round(TRAIL_SECONDS * scene.fps), view.theme
-    for each in skeletons:
-        track, color = each.track, _color(each.track, theme)
-        if each.path is None:
-            path = track.poses[:, track.skeleton.root]
-            behind, ahead = path[max(0, view.frame - span) : view.frame + 1], path[view.frame : view.frame + span + 1]
-            trails = [(ahead, 0.3, 1.5), (behind, 0.7, 2.0)]
-        else:
-            trails = [(each.path, 1.0, 3.0)]
-        for path, strength, width in trails:
-            x, y = project(_on_floor(scene, path)).T[:2]
-            yield Line2D(x, y, color=_tint(color, strength, theme), lw=width)
-        pelvis = each.pose[track.skeleton.root]
-        x, y = project(np.stack([pelvis, _on_floor(scene, pelvis)])).T[:2]
-        yield Line2D(x, y, color=_tint(color, 0.4, theme), lw=1)
-        yield Circle((x[1], y[1]), 3.5, color=color, lw=0)
-
-
-def _faint(scene: Scene, track: Track, points: np.ndarray, color: Any) -> Artist:
-    """A shadow, or the last pose seen: thin bones, and no head."""
-    bones = [shape for shape in skeleton_shapes(track, points, scene.reach) if not shape.is_ball]
+def _faint(scene: Scene, track: Track, points: np.ndarray, theme: Theme) -> Artist:
+    """A shadow, or the last pose seen: thin, pale bones, and no head."""
+    bones = [shape for shape in skeleton_shapes(track, points, scene.reach, alone=True) if not shape.is_ball]
+    color = _tint(theme.muted, 0.28, theme)
     return skeleton_patches(bones, points, color, color, scale=0.7 * points[:, 3], rim=1.5)
+
+
+def _letters(track: Track, points: np.ndarray, theme: Theme) -> Iterator[Artist]:
+    """L and R, beside the hands."""
+    for joint in track.lettered:
+        (x, y), letter = points[joint, :2], track.skeleton.sides[joint][0].upper()
+        if np.isfinite(x):
+            beside = x + (-14 if x < points[track.skeleton.root, 0] else 14)
+            yield _text(beside, y, letter, theme.muted, 10, ha="center", weight="bold")
 
 
 def _margins(centres: np.ndarray, radii: np.ndarray, color: str) -> Artist:
@@ -429,22 +351,22 @@ def _margins(centres: np.ndarray, radii: np.ndarray, color: str) -> Artist:
     return PathPatch(union, fc=to_rgba(color, 0.12), ec=to_rgba(color, 0.3), lw=1)
 
 
-def _legend_places(scene: Scene, view: View) -> list[tuple[float, float, str]]:
-    """Where each entry starts, and its label. The entries wrap like words, and stay put while the errors change."""
-    places: list[tuple[float, float, str]] = []
-    x, y = 12.0, 16.0
-    for label, _, now, mean in legend_entries(scene, view):
-        label = _shortened(" ".join(label.split()), 480, 12)
-        width = _width(label, 12) + (83 + _width(mean, 10) if now else 21)
-        if places and x + width > WIDTH:
-            x, y = 12, y + 20
-        places.append((x, y, label))
-        x += width + 14
-    return places
+def _shown(tracks: Iterable[AnyTrack], view: View) -> list[AnyTrack]:
+    return [track for track in tracks if track.label not in view.hidden]
 
 
-def _ticks(highest: float, locator: MaxNLocator) -> list[float]:
-    return [value for value in locator.tick_values(0, highest) if 0 <= value <= highest]
+def _ticks(highest: float, count: int) -> list[float]:
+    return [value for value in MaxNLocator(count, steps=[1, 2, 5, 10]).tick_values(0, highest) if 0 <= value <= highest]
+
+
+def _name(track: Track) -> str:
+    """Its short label, without the middle if even that is long."""
+    name = " ".join(track.short_label.split())
+    return name if len(name) <= 60 else f"{name[:29]}…{name[-29:]}"
+
+
+def _millimetres(error: float) -> str:
+    return "–" if np.isnan(error) else f"{error:.0f} mm"
 
 
 def _color(track: Track, theme: Theme) -> str:
@@ -462,14 +384,5 @@ def _text(x: float, y: float, text: str, color: str, size: float, **style: Any) 
 
 
 @lru_cache(1024)
-def _width(text: str, size: float, weight: str = "normal") -> float:
-    font = FontProperties(size=size, weight=weight)
-    return RendererAgg(1, 1, 72).get_text_width_height_descent(text, font, ismath=False)[0]
-
-
-def _shortened(text: str, width: float, size: float, weight: str = "normal") -> str:
-    """The text, with as much of its middle left out as it takes to fit."""
-    shown, keep = text, min(len(text) // 2, 60)
-    while keep and _width(shown, size, weight) > width:
-        shown, keep = f"{text[:keep]}…{text[-keep:]}", keep - 1
-    return shown
+def _width(text: str, size: float) -> float:
+    return text_to_path.get_text_width_height_descent(" ".join(text.splitlines()), FontProperties(size=size), False)[0]

@@ -56,7 +56,7 @@ class Viewer(outputs.Deferred, ipywidgets.VBox):
 
     def __init__(self, scene: Scene, in_place: bool = False, **traits: Any) -> None:
         self.scene, self.in_place, self.serial = scene, in_place, next(Viewer.serials)
-        self.horizon = scene.forecasts[0].steps if scene.forecasts else 0
+        self.horizon = scene.steps
         for name in sorted(traits):  # frame before horizon
             setattr(self, name, traits[name])
         self._fit_horizon()
@@ -85,12 +85,11 @@ class Viewer(outputs.Deferred, ipywidgets.VBox):
         segments = segment_rows(segments)
         scene.yaw = self.scene.yaw
         frame = min(round(self.frame * scene.fps / self.scene.fps), scene.frames - 1)
-        steps = scene.forecasts[0].steps if scene.forecasts else 0
         with self.hold_sync(), self.hold_trait_notifications():
             self.scene = scene
             self._scene = page.for_kernel(scene.message())
             self.marks, self.segments, self.frame = marks, segments, frame
-            self.horizon = min(self.horizon or steps, steps)
+            self.horizon = min(self.horizon or scene.steps, scene.steps)
             self._fit_horizon()
 
     def image(self, theme: str = "light") -> Image.Image:
@@ -165,8 +164,7 @@ class Viewer(outputs.Deferred, ipywidgets.VBox):
 
     @traitlets.validate("frame", "horizon")
     def _within_range(self, proposal: Any) -> int:
-        name, value = proposal.trait.name, proposal.value
-        steps = self.scene.forecasts[0].steps if self.scene.forecasts else 0
+        name, value, steps = proposal.trait.name, proposal.value, self.scene.steps
         low, high = (0, self.scene.frames - 1) if name == "frame" else (min(1, steps), steps)
         if not low <= value <= high and name not in self._property_lock:  # the browser may be one update behind
             raise ValueError(f"{name} counts frames and runs from {low} to {high} here, but got {value}.")

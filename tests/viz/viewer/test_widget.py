@@ -14,7 +14,7 @@ import moml_lite as ml
 from moml_lite import viz
 from moml_lite.motion import Body, Motion, Skeleton
 from moml_lite.motion.generator import generate
-from moml_lite.viz.still import View, legend_entries, panels_of
+from moml_lite.viz.still import View, caption, legend_entries
 
 
 def test_importing_the_package_loads_no_drawing_library():
@@ -142,7 +142,7 @@ def test_predictions_are_still_drawn_where_the_truth_is_lost(body, make_result):
     positions[100:125] = path[100:125] = np.nan
     scene = viz.show(make_result(replace(body, positions=positions, path=path))).scene
     assert scene.lost == [[100, 125]]
-    assert [panels_of(scene, View(frame, 1))[0].lost for frame in (99, 100)] == [False, True]
+    assert ["tracking lost" in caption(scene, View(frame, 1)) for frame in (99, 100)] == [False, True]
     assert np.isfinite(scene.forecasts[0].placed()).all()
 
 
@@ -237,9 +237,9 @@ def test_a_model_that_diverged_leaves_the_truth_on_show(results, size):
 def test_a_stills_legend_has_the_means_and_tells_long_paths_apart(results):
     paths = [f"/a/very/long/way/to/the/runs/{name}/model.safetensors" for name in ("first", "second")]
     scene = viz.show(dict(zip(paths, results.values(), strict=True))).scene
-    entries = [(label, mean) for label, _, _, mean in legend_entries(scene, View(49, 10))]
+    entries = [text for text, _ in legend_entries(scene, View(49, 10)).values()]
     first, second = (f"mean {result.mpjpe(400):.0f} mm" for result in results.values())
-    assert entries == [("truth", ""), ("first", first), ("second", second), ("last pose seen", "")]
+    assert entries == ["truth", f"first, {first}", f"second, {second}", "last pose seen"]
 
 
 def test_escape_codes_in_a_label_are_printed_as_text(results):
