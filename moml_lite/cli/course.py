@@ -36,10 +36,12 @@ def _add_timeout(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     """Execute lessons, and save them as notebooks and web pages."""
-    from moml_lite.course.running import check_all, run_lesson
+    from moml_lite.course.running import result_paths, run_lesson
 
     lessons = find_lessons(arguments.lessons)
-    check_all(lessons, arguments.out, arguments.overwrite)
+    check_names(lessons)
+    for lesson in lessons:  # refuse, before the first one runs, what would stop the last from being written
+        result_paths(lesson, arguments.out, arguments.overwrite)
     for lesson in lessons:
         started = time.monotonic()
         page = run_lesson(lesson, arguments.out, arguments.timeout, overwrite=arguments.overwrite)

@@ -9,8 +9,7 @@ import json
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator
 from html import escape
 from pathlib import Path
 from typing import Any
@@ -24,7 +23,6 @@ from nbformat.v4 import new_output
 from traitlets.config import Config
 
 from moml_lite.atomic import atomic_path, check_writable
-from moml_lite.course.lessons import check_names
 from moml_lite.course.webpage import to_html
 from moml_lite.mime import HAS_STILL, WIDGET_VIEW
 from moml_lite.resources import NOTEBOOKS
@@ -68,15 +66,6 @@ def execute(lesson: Path, *, export: bool, timeout_s: int) -> NotebookNode:
             if output.output_type == "error" and "raises-exception" not in cell.metadata.get("tags", []):
                 raise ValueError(f"{lesson}: {output.ename}: {output.evalue}\nin a widget of the cell:\n{cell.source}")
     return notebook
-
-
-def run_lesson(lesson: Path, out: Path, timeout_s: int, *, overwrite: bool = False) -> Path:
-    """Write the executed notebook and its page into the folder `out`, and return the page's path."""
-    files = RunFiles(lesson, out, overwrite)
-    files.check()
-    notebook = execute(lesson, export=True, timeout_s=timeout_s)
-    files.write(notebook, to_html(notebook, lesson.stem))
-    return files.page
 
 
 def _private_sockets(folder: Path) -> Config:
@@ -155,53 +144,49 @@ def _setting(state: dict[str, Any]) -> str | None:
     return f"{state.get('description', '').rstrip(': ') or 'value'} = {value}"
 
 
-@dataclass(frozen=True)
-class RunFiles:
-    """The executed notebook and the page that `lesson` gives in `folder`."""
+def run_lesson(lesson: Path, out: Path, timeout_s: int, *, overwrite: bool = False) -> Path:
+    """Write the executed notebook and its page into the folder `out`, and return the page's path."""
+    result_paths(lesson, out, overwrite)
+    notebook = execute(lesson, export=True, timeout_s=timeout_s)
+    html = signed(lesson, to_html(notebook, lesson.stem).encode())
+    saved, page = result_paths(lesson, out, overwrite)  # again, as the lesson may have run for minutes
+    notebook.metadata[_KEY] = _notebook_digest(lesson, nbformat.reads(nbformat.writes(notebook), as_version=4))
+    with atomic_path(page, overwrite=True) as new_page, atomic_path(saved, overwrite=True) as new_notebook:
+        nbformat.write(notebook, new_notebook)
+        new_page.write_bytes(html)
+    return page
 
-    lesson: Path
-    folder: Path
-    overwrite: bool = False
 
-    @property
-    def notebook(self) -> Path:
-        return self.folder.expanduser() / self.lesson.name
+def result_paths(lesson: Path, out: Path, overwrite: bool) -> tuple[Path, Path]:
+    """Where the executed notebook and its page go.
 
-    @property
-    def page(self) -> Path:
-        return self.notebook.with_suffix(".html")
+    It refuses unless each file is new, or exactly what an earlier run of this lesson wrote, or given up.
+    """
+    saved = out.expanduser() / lesson.name
+    if saved.exists() and saved.samefile(lesson):
+        raise ValueError(f"{saved}: this would be overwritten by its own run. Choose another --out.")
+    paths = saved, saved.with_suffix(".html")
+    for path in paths:
+        if must_keep(lesson, path, overwrite):
+            raise ValueError(
+                f"{path} is kept: it was edited, or not made from this notebook. "
+                "Rename it, choose another --out, or pass --overwrite."
+            )
+    return paths
 
-    def check(self) -> None:
-        """Refuse unless each file is new, or exactly what an earlier run of this lesson wrote, or given up."""
-        if self.notebook.exists() and self.notebook.samefile(self.lesson):
-            raise ValueError(f"{self.notebook}: this would be overwritten by its own run. Choose another --out.")
-        for path, untouched in ((self.notebook, self._notebook_untouched), (self.page, self._page_untouched)):
-            if check_writable(path, overwrite=True).exists() and not self.overwrite and not untouched():
-                raise ValueError(
-                    f"{path} is kept: it was edited, or not made from this notebook. "
-                    "Rename it, choose another --out, or pass --overwrite."
-                )
 
-    def write(self, notebook: NotebookNode, page: str) -> None:
-        self.check()  # again, as the lesson may have run for minutes
-        notebook.metadata[_KEY] = self._digest_of(nbformat.reads(nbformat.writes(notebook), as_version=4))
-        with atomic_path(self.page, overwrite=True) as html, atomic_path(self.notebook, overwrite=True) as ipynb:
-            nbformat.write(notebook, ipynb)
-            html.write_bytes(signed(self.lesson, page.encode()))
-
-    def _notebook_untouched(self) -> bool:
-        try:
-            notebook = read_notebook(self.notebook)
-        except ValueError:
-            return False
-        return bool(notebook.metadata.get(_KEY) == self._digest_of(notebook))
-
-    def _page_untouched(self) -> bool:
-        return is_untouched(self.lesson, self.page)
-
-    def _digest_of(self, notebook: NotebookNode) -> str:
-        metadata = {key: value for key, value in notebook.metadata.items() if key != _KEY}
-        return _digest(self.lesson, json.dumps([notebook.cells, metadata], sort_keys=True).encode())
+def must_keep(lesson: Path, path: Path, overwrite: bool) -> bool:
+    """Whether a page or a notebook is in the way: it is there, and its digest does not show it to be from `lesson`."""
+    if not check_writable(path, overwrite=True).exists() or overwrite:
+        return False
+    if path.suffix == ".html":
+        content = path.read_bytes()
+        return content != signed(lesson, content.rpartition(_MARK)[0])
+    try:
+        notebook = read_notebook(path)
+    except ValueError:
+        return True
+    return bool(notebook.metadata.get(_KEY) != _notebook_digest(lesson, notebook))
 
 
 def signed(lesson: Path, page: bytes) -> bytes:
@@ -209,23 +194,15 @@ def signed(lesson: Path, page: bytes) -> bytes:
     return page + _MARK + f"{_digest(lesson, page)} -->\n".encode()
 
 
-def is_untouched(lesson: Path, page: Path) -> bool:
-    """Whether this file is still what `signed` gave for `lesson`."""
-    content = page.read_bytes()
-    return content == signed(lesson, content.rpartition(_MARK)[0])
+def _notebook_digest(lesson: Path, notebook: NotebookNode) -> str:
+    metadata = {key: value for key, value in notebook.metadata.items() if key != _KEY}
+    return _digest(lesson, json.dumps([notebook.cells, metadata], sort_keys=True).encode())
 
 
 def _digest(lesson: Path, content: bytes) -> str:
     """It covers where the lesson is, so that another notebook of the same name is told apart."""
     origin = "" if lesson.parent == NOTEBOOKS else lesson.resolve().parent
     return hashlib.sha256(os.fsencode(origin) + content).hexdigest()
-
-
-def check_all(lessons: Sequence[Path], folder: Path, overwrite: bool) -> None:
-    """Refuse, before the first lesson runs, whatever would stop the last one from being written."""
-    check_names(lessons)
-    for lesson in lessons:
-        RunFiles(lesson, folder, overwrite).check()
 
 
 def read_notebook(path: Path) -> NotebookNode:

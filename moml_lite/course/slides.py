@@ -19,8 +19,8 @@ from pygments import highlight
 from pygments.formatters import HtmlFormatter
 from pygments.lexers import PythonLexer
 
-from moml_lite.atomic import atomic_path, check_writable
-from moml_lite.course.running import execute, is_untouched, signed
+from moml_lite.atomic import atomic_path
+from moml_lite.course.running import execute, must_keep, signed
 from moml_lite.course.webpage import for_reading, markdown_html, math_font, plotly_html
 from moml_lite.mime import NEXT_STILL, PLOTLY
 from moml_lite.viz.outputs import iframe_tag
@@ -34,13 +34,9 @@ _CODE_COLOURS = {"light": "default", "dark": "github-dark"}
 
 def write_deck(lesson: Path, page: Path, timeout_s: int, *, overwrite: bool = False) -> str:
     """Run the lesson, write its deck as `page`, and say what became of it. A deck that was edited is kept."""
-
-    def in_the_way() -> bool:
-        return check_writable(page, overwrite=True).exists() and not overwrite and not is_untouched(lesson, page)
-
-    if not in_the_way():
+    if not must_keep(lesson, page, overwrite):
         deck = to_deck(execute(lesson, export=True, timeout_s=timeout_s), lesson.stem)
-        if not in_the_way():  # again, as the lesson may have run for minutes
+        if not must_keep(lesson, page, overwrite):  # again, as the lesson may have run for minutes
             with atomic_path(page, overwrite=True) as temporary:
                 temporary.write_bytes(signed(lesson, deck.encode()))
             return "written"
