@@ -39,13 +39,13 @@ def exercise(name: str) -> Callable[[Check], Check]:
     return register
 
 
-def check(name: str, /, *answers: Any, **named: Any) -> None:
+def check(name: str, /, *answers: Any) -> None:
     """Print "Right: ..." or "Not yet: ...". A wrong answer never raises, so the rest of the lesson still runs.
 
     >>> check("03.stale", lambda queries: queries + 1)
     Not yet: that looks into the future: a support must come before its query.
     """
-    _say(_verdict(name, answers, named))
+    _say(_verdict(name, answers))
 
 
 @contextmanager
@@ -61,7 +61,7 @@ def checked(name: str, /, *answers: Any) -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        if (verdict := _verdict(name, answers, {})).startswith("Right"):
+        if (verdict := _verdict(name, answers)).startswith("Right"):
             raise
         if FILL_IN not in verdict:  # that a blank answer stops it needs no saying
             _say(f"The experiment stopped with {type(error).__name__}: {error}".partition("\n")[0])
@@ -70,14 +70,12 @@ def checked(name: str, /, *answers: Any) -> Iterator[None]:
         check(name, *answers)
 
 
-def _verdict(name: str, answers: Sequence[Any], named: dict[str, Any]) -> str:
+def _verdict(name: str, answers: Sequence[Any]) -> str:
     blanks: list[str] = []
     try:
         function = _find(name)
-        given = [*answers, *named.values()]
-        expect(not any(map(_blank, given)), "the answer is still blank. Fill it in, and run the cell again.")
-        watched = {key: _watched(answer, blanks) for key, answer in named.items()}
-        praise = function(*(_watched(answer, blanks) for answer in answers), **watched)
+        expect(not any(map(_blank, answers)), "the answer is still blank. Fill it in, and run the cell again.")
+        praise = function(*(_watched(answer, blanks) for answer in answers))
     except NotYet as fault:
         return f"Not yet: {fault}"
     except Exception as error:
@@ -122,7 +120,7 @@ def expect_no_slip(got: Any, want: Any, slips: Mapping[str, Any], what: str, hin
         raise
 
 
-def expect_gradient(got: Any, source: Any, what: str, hint: str = "") -> None:
+def expect_gradient(got: Any, source: Any, what: str) -> None:
     """A gradient that is not all zero flows from the tensor `got` back to the tensor `source`, which `what` names."""
     import torch  # the first lessons' checks do without it
 
@@ -132,7 +130,7 @@ def expect_gradient(got: Any, source: Any, what: str, hint: str = "") -> None:
         # Unequal weights: the plain sum of a softmax, say, has no gradient although the softmax has.
         weights = torch.linspace(1, 2, got.numel(), dtype=got.dtype, device=got.device).reshape(got.shape)
         (gradient,) = torch.autograd.grad(got, source, weights, retain_graph=True, allow_unused=True)
-    hint = hint or "Is it detached, by .detach(), .item(), float(), torch.no_grad() or a trip through NumPy?"
+    hint = "Is it detached, by .detach(), .item(), float(), torch.no_grad() or a trip through NumPy?"
     expect(gradient is not None and bool(gradient.any()), f"no gradient reaches {what}. {hint}")
 
 
