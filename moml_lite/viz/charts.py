@@ -220,24 +220,6 @@ def heatmap(
     return chart
 
 
-def stream_errors(results: dict[str, Any], ms: float | None, smooth: int = 1) -> tuple[float, dict, dict]:
-    """The horizon in ms (by default the longest in common), and by label the seconds and errors of each sub-task."""
-    ms = min(result.horizons_ms[-1] for result in results.values()) if ms is None else ms
-    if smooth < 1:
-        raise ValueError(f"smooth is a number of sub-tasks, at least 1, but got {smooth}.")
-    seconds, errors = {}, {}
-    for label, result in results.items():
-        (steps,) = np.nonzero(np.abs(result.horizons_ms - ms) < 0.51)
-        if not len(steps):
-            known = ", ".join(f"{horizon:.0f}" for horizon in result.horizons_ms)
-            raise ValueError(f"{label!r} has no error at {ms:g} ms. Its horizons are {known} ms.")
-        raw, window = result.errors[:, steps[0]], np.ones(smooth)
-        total, count = (np.convolve(part, window)[: len(raw)] for part in (np.nan_to_num(raw), np.isfinite(raw)))
-        seconds[label] = (result.target_frames[:, steps[0]] - result.shift) / result.motion.fps
-        errors[label] = np.where(np.isfinite(raw), total / np.maximum(count, 1), np.nan)
-    return ms, seconds, errors
-
-
 def error_along_stream(
     results: Any, ms: float | None = None, *, smooth: int = 1, segments: Iterable[Any] | None = None, **options: Any
 ) -> Chart:
@@ -250,8 +232,20 @@ def error_along_stream(
     <Line chart of the error at 80 ms along the stream for hold still.>
     """
     results = labelled_results(results)
-    ms, seconds, errors = stream_errors(results, ms, smooth)
     motion = next(iter(results.values())).motion
+    ms = min(result.horizons_ms[-1] for result in results.values()) if ms is None else ms
+    if smooth < 1:
+        raise ValueError(f"smooth is a number of sub-tasks, at least 1, but got {smooth}.")
+    seconds, errors = {}, {}
+    for label, result in results.items():
+        (steps,) = np.nonzero(np.abs(result.horizons_ms - ms) < 0.51)
+        if not len(steps):
+            known = ", ".join(f"{horizon:.0f}" for horizon in result.horizons_ms)
+            raise ValueError(f"{label!r} has no error at {ms:g} ms. Its horizons are {known} ms.")
+        raw, window = result.errors[:, steps[0]], np.ones(smooth)
+        total, count = (np.convolve(part, window)[: len(raw)] for part in (np.nan_to_num(raw), np.isfinite(raw)))
+        seconds[label] = (result.target_frames[:, steps[0]] - result.shift) / motion.fps
+        errors[label] = np.where(np.isfinite(raw), total / np.maximum(count, 1), np.nan)
     rows = segment_rows(getattr(motion, "segments", ()) if segments is None else segments)
     defaults: dict[str, Any] = {
         "xlabel": "time (s)",
@@ -349,7 +343,7 @@ class LossChart:
         self._waiting = False
 
     def __call__(self, step: int, loss: Any, validation_error: Any = None) -> None:
-        self.losses[int(step)] = float(loss.detach() if hasattr(loss, "detach") else loss)
+        self.losses[int(step)] = numbers(loss).item()
         if validation_error is not None:
             self.validation[int(step)] = float(validation_error)
         shell: Any = get_ipython()

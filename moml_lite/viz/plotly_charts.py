@@ -15,10 +15,10 @@ from PIL import Image
 from moml_lite.motion import BODY, Skeleton
 from moml_lite.terminal import printable
 from moml_lite.viz import outputs
-from moml_lite.viz.charts import error_along_stream, stream_errors
+from moml_lite.viz.charts import error_along_stream
 from moml_lite.viz.inputs import labelled_results
 from moml_lite.viz.palette import INK
-from moml_lite.viz.scene import result_colors, scene_of_poses, yaw_of
+from moml_lite.viz.scene import scene_of_poses, yaw_of
 from moml_lite.viz.skeletons import skeleton_shapes
 from moml_lite.viz.still import View, still_image
 
@@ -135,20 +135,19 @@ def plotly_errors(results: Any, ms: float | None = None) -> PlotlyChart:
     'hold still'
     """
     results = labelled_results(results)
-    ms, seconds, errors = stream_errors(results, ms)
-    figure = go.Figure()
-    for label, color in zip(results, result_colors(results), strict=True):
+    chart, figure = error_along_stream(results, ms), go.Figure()
+    for label, line in zip(results, chart.axes.lines, strict=True):  # the same curves as in its stored picture
+        seconds, errors = np.transpose(line.get_xydata())
         figure.add_scatter(
-            x=seconds[label].round(3).tolist(), y=_listed(errors[label].round(1)), name=_text(label),
-            mode="lines", line={"color": color, "width": 2}, hovertemplate="%{y:.0f} mm",
+            x=seconds.round(3).tolist(), y=_listed(errors.round(1)), name=_text(label),
+            mode="lines", line={"color": line.get_color(), "width": 2}, hovertemplate="%{y:.0f} mm",
         )  # fmt: skip
     figure.update_layout(
         xaxis={"title": "time (s)", "showgrid": False, "zeroline": False},
-        yaxis={"title": f"error at {ms:.0f} ms (mm)", "gridcolor": _GRID, "zerolinecolor": INK, "rangemode": "tozero"},
+        yaxis={"title": chart.axes.get_ylabel(), "gridcolor": _GRID, "zerolinecolor": INK, "rangemode": "tozero"},
         hovermode="x unified",
         height=320,
         margin={"l": 60, "r": 20, "t": 36, "b": 45},
         legend={"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom"},
     )
-    chart = error_along_stream(results, ms)
     return PlotlyChart(figure, outputs.figure_image(chart.figure), chart.alt)
