@@ -1,7 +1,7 @@
 """A diagram of each kind of model, as boxes and arrows.
 
-`rows` describes a model, and `diagram` draws the rows. The sizes are read from the model, so a picture cannot come to
-differ from the code.
+`rows_of` describes a model, and `architecture` draws the rows. The sizes are read from the model, so a picture cannot
+come to differ from the code.
 """
 
 from collections.abc import Sequence
@@ -30,6 +30,7 @@ from moml_lite.models import (
     StreamFastMoML,
     StreamMoML,
 )
+from moml_lite.models.memory import NEIGHBOURS
 from moml_lite.models.room.network import RoomNet
 from moml_lite.models.torch_tools import in_eval_mode
 from moml_lite.viz.charts import Chart, plain
@@ -48,6 +49,9 @@ class Box(NamedTuple):
     role: str = ""
 
 
+PLUS = Box("+")
+
+
 class Row(NamedTuple):
     """Boxes that feed each other from left to right. Each of `bypasses` is an arrow from one box past others."""
 
@@ -56,8 +60,13 @@ class Row(NamedTuple):
     bypasses: Sequence[tuple[int, int]] = ()
 
 
-def diagram(rows: Sequence[Row]) -> Chart:
-    """Its alt text reads the rows out."""
+def architecture(model: Forecaster | Backbone) -> Chart:
+    """Orange boxes have weights that are fixed in a stream, blue ones adapt, and green ones store what it showed.
+
+    >>> ml.viz.architecture(ml.load("ltd"))
+    <Diagram. LTD: past, then pad, DCT, then stem, ...>
+    """
+    rows = rows_of(in_eval_mode(model))
     alt = " ".join(f"{row.title}: {', then '.join(' '.join(box.name.split()) for box in row.boxes)}." for row in rows)
     chart = Chart(f"Diagram. {alt}", size=(WIDTH, ROW_HEIGHT * len(rows)))
     chart.figure.set_layout_engine("none")
@@ -89,20 +98,8 @@ def _draw_row(axes: Axes, row: Row, top: float) -> None:
         axes.annotate("", (end, bottom), (end, below), arrowprops=arrow)
 
 
-PLUS = Box("+")
-
-
-def architecture(model: Forecaster | Backbone) -> Chart:
-    """Orange boxes have weights that are fixed in a stream, blue ones adapt, and green ones store what it showed.
-
-    >>> ml.viz.architecture(ml.load("ltd"))
-    <Diagram. LTD: past, then pad, DCT, then stem, ...>
-    """
-    return diagram(rows(in_eval_mode(model)))
-
-
 @singledispatch
-def rows(model: nn.Module) -> list[Row]:
+def rows_of(model: nn.Module) -> list[Row]:
     raise ValueError(f"There is no diagram of a {type(model).__name__}. Give a backbone, or a model of the lessons.")
 
 
@@ -130,23 +127,23 @@ def overview(backbone: Backbone, encode: str = "encode", decode: str = "decode")
     return Row(type(backbone).__name__, [past, Box(encode, encoded), *network, Box(decode, "+ last pose"), future])
 
 
-@rows.register
+@rows_of.register
 def _backbone(model: Backbone) -> list[Row]:
     return [overview(model)]
 
 
-@rows.register
+@rows_of.register
 def _frozen(model: Frozen) -> list[Row]:
-    return rows(model.backbone)
+    return rows_of(model.backbone)
 
 
-@rows.register
+@rows_of.register
 def _ltd(model: LTD) -> list[Row]:
     layer = Box("graph convolution", "tanh(BN(A H W))", "fixed")
     return [overview(model, "pad, DCT", "DCT back"), Row("A block", [Box("H"), layer, layer, PLUS], [(0, 3)])]
 
 
-@rows.register
+@rows_of.register
 def _mixer(model: MotionMixer) -> list[Row]:
     space, time = Box("MLP", "across space", "fixed"), Box("MLP", "across time", "fixed")
     excite = Box("SE", "a gate", "fixed")
@@ -154,7 +151,7 @@ def _mixer(model: MotionMixer) -> list[Row]:
     return [overview(model, "steps", "add up"), block]
 
 
-@rows.register
+@rows_of.register
 def _spgsn(model: SPGSN) -> list[Row]:
     tree = model.get_submodule("blocks.0.whole.tree")
     bands, levels = len(tree.get_parameter("0.mixtures")), len(list(tree.children()))
@@ -167,14 +164,14 @@ def _spgsn(model: SPGSN) -> list[Row]:
     ]
 
 
-@rows.register
+@rows_of.register
 def _room_net(model: RoomNet) -> list[Row]:
     mix, mlp = Box("graphs", "mix the nodes", "fixed"), Box("gated MLP", "within each node", "fixed")
     block = Row("A block", [Box("H"), mix, PLUS, mlp, PLUS], [(0, 2), (2, 4)])
     return [overview(model, "velocities", "add up"), block]
 
 
-@rows.register
+@rows_of.register
 def _moml(model: MoML) -> list[Row]:
     hidden, adapter = shapes(model.backbone)[1], next(iter(model.adapters), None)
     pair = [Box("block", "φ", "fixed"), Box("adapter", "θ", "adapts")]
@@ -194,11 +191,11 @@ def _moml(model: MoML) -> list[Row]:
 
 def blended(correction: Box) -> Row:
     """A stream form adds its correction to the frozen forecast, times a blending weight."""
-    weight = Box("weight", "how much it has helped", "stored")
+    weight = Box("weight (trust)", "how much it has helped", "stored")
     return Row("A prediction", [Box("frozen forecast", "", "fixed"), correction, weight, PLUS], [(0, 3)])
 
 
-@rows.register
+@rows_of.register
 def _stream_moml(model: StreamMoML) -> list[Row]:
     learning = [
         Box("history", f"{model.capacity} frames", "stored"),
@@ -210,7 +207,7 @@ def _stream_moml(model: StreamMoML) -> list[Row]:
     return [Row("MoML along a stream: each sub-task", learning), blended(correction)]
 
 
-@rows.register
+@rows_of.register
 def _fast_moml(model: FastMoML) -> list[Row]:
     backbone, features = Box("backbone", "φ", "fixed"), Box("H", f"{shapes(model.backbone)[2]}, and ones")
     head = Box("head W*", size(*model.prior().shape), "adapts")
@@ -218,7 +215,7 @@ def _fast_moml(model: FastMoML) -> list[Row]:
     return [Row("Fast-MoML: the support", support), Row("The query", [*support[:3], head, Box("future")])]
 
 
-@rows.register
+@rows_of.register
 def _stream_fast_moml(model: StreamFastMoML) -> list[Row]:
     sums = Box("H'H and H'R", "faded, and added to", "stored")
     learning = [Box("new windows", "and their mirrors"), Box("features", "φ", "fixed"), sums, Box("ridge solve")]
@@ -226,7 +223,7 @@ def _stream_fast_moml(model: StreamFastMoML) -> list[Row]:
     return [Row("Fast-MoML along a stream: each sub-task", learning), blended(correction)]
 
 
-@rows.register
+@rows_of.register
 def _alien(model: ALIEN) -> list[Row]:
     tokens, depth = size(*model.hyper.joint_tokens.shape), len(model.hyper.blocks) - 1
     attention = Box("attention", f"linear, {depth} blocks", "fixed")
@@ -240,20 +237,20 @@ def _alien(model: ALIEN) -> list[Row]:
     ]
 
 
-@rows.register
+@rows_of.register
 def _memory(model: Memory) -> list[Row]:
     memory, base = Box("memory", f"{model.capacity} windows", "stored"), Box("forecast", "by the base", "fixed")
     key = Box("key", f"{model.key_size} numbers", "fixed")
-    correction = [Box("retrieve", "similar windows", "stored"), Box("ridge solve", "eq. 7", "adapts")]
+    correction = [Box("retrieve", f"{NEIGHBOURS} most similar", "stored"), Box("ridge solve", "eq. 7", "adapts")]
     return [
         Row("Memory: each frame that arrives", [Box("true pose"), Box("residuals", "of earlier forecasts"), memory]),
         Row("A prediction, for each body part", [base, key, *correction, Box("gate", "", "fixed"), PLUS], [(0, 5)]),
     ]
 
 
-@rows.register
+@rows_of.register
 def _room(model: Room) -> list[Row]:
     past, future = poses("in the room", model.history_frames, model), poses("in the room", model.spec.reach, model)
     inside = Box("forecaster", "drawn below", "fixed")
-    around = [past, Box("decompose", "step, pose and turn"), inside, Box("compose", "adds them up"), future]
-    return [Row("Room", around), *rows(model.base)]
+    around = [past, Box("decompose", "(apart)"), inside, Box("compose", "(together)"), future]
+    return [Row("Room", around), *rows_of(model.base)]

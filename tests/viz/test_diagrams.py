@@ -29,3 +29,8 @@ def test_the_sizes_are_the_models_own():
 def test_a_model_with_no_diagram_is_refused(model):
     with pytest.raises(ValueError, match="diagram"):
         viz.architecture(model)
+
+
+def test_the_memorys_diagram_says_how_many_windows_it_retrieves():
+    texts = {text.get_text() for text in viz.architecture(ml.load("ltd-memory")).axes.texts}
+    assert f"{ml.models.memory.NEIGHBOURS} most similar" in texts
