@@ -24,6 +24,7 @@ from moml_lite.viz.trials import (
     METHODS,
     MOML,
     SUPPORTS,
+    Progress,
     Settings,
     Takes,
     Trial,
@@ -38,8 +39,7 @@ from moml_lite.viz.viewer import Viewer, show
 SECONDS = 20
 RATE_DECADES = 3  # either side of the rate that the model was trained with
 
-Work = Callable[[Callable[[float], None]], Any]
-"""Is given a function to call often, with the share that is done. That call raises once the work is not wanted."""
+Work = Callable[[Progress], Any]  # it calls its argument often, which raises once the work is not wanted
 
 
 class Background:
@@ -51,7 +51,7 @@ class Background:
     handled, so it never changes a widget in the middle of one.
     """
 
-    def __init__(self, progress: Callable[[float], None], finished: Callable[[Future], None]) -> None:
+    def __init__(self, progress: Progress, finished: Callable[[Future], None]) -> None:
         self._progress, self._finished = progress, finished
         self._wanted: tuple[Future, threading.Thread] | None = None
         self._telling, self._working = threading.RLock(), threading.Lock()
@@ -170,10 +170,11 @@ class Playground(Explorer):
             return str(error)
         self._status.value = html.escape(cost(trial))
         results = {label: each.result for label, each in trial.runs.items()}
-        segments = None
-        if join := trial.join:
-            segments = [(0, join, trial.settings.take), (join, 2 * join, trial.settings.then)]
-        return findings(trial), show(results, segments=segments)
+        if not (join := trial.join):
+            return findings(trial), show(results)
+        segments = [(0, join, trial.settings.take), (join, 2 * join, trial.settings.then)]
+        world = None if trial.has_path else False  # half a path would give errors in the room that mean nothing
+        return findings(trial), show(results, segments=segments, world=world)
 
 
 def playground(motion: Any = None, **start: Any) -> Playground:

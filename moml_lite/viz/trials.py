@@ -16,6 +16,7 @@ from torch import Tensor
 
 from moml_lite.models import Forecaster, State
 from moml_lite.models.forecaster import Wrapper
+from moml_lite.models.memory import NEIGHBOURS
 from moml_lite.models.torch_tools import in_eval_mode
 from moml_lite.motion import Body, Motion, centre_and_face, generate, prepare, sample, simulate_tracker, splice
 from moml_lite.streaming import Result, evaluate
@@ -31,7 +32,7 @@ SUPPORTS = {
     "carried": "the last window, with no reset",
     "recent": "every window just revealed",
     "stream": "the whole stream",
-    "similar": "the most similar earlier windows",
+    "similar": f"the {NEIGHBOURS} most similar earlier windows",
 }
 
 
@@ -229,16 +230,13 @@ class Trials:
         def run_of(name: str, start: float, stop: float) -> Run:
             own = {setting: getattr(settings, setting) for setting in METHODS[name].settings}
             key = (*stream, name, *own.values())
-            if key in self._kept:
-                self._kept[key] = self._kept.pop(key)  # it is the latest again
-            else:
-                self._kept[key] = run(
-                    configured(name, own),
-                    body,
-                    settings.noise_mm,
-                    settings.latency,
-                    lambda share: progress(start + share * (stop - start)),
-                )
+            self._kept[key] = self._kept.pop(key, None) or run(  # one that was kept becomes the latest again
+                configured(name, own),
+                body,
+                settings.noise_mm,
+                settings.latency,
+                lambda share: progress(start + share * (stop - start)),
+            )
             if len(self._kept) > KEPT_RUNS:
                 del self._kept[next(iter(self._kept))]
             return self._kept[key]

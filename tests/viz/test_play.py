@@ -2,6 +2,7 @@ import asyncio
 import subprocess
 import sys
 import threading
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
@@ -236,3 +237,12 @@ def test_endless_work_does_not_keep_python_from_exiting():
     file = sys.modules[Background.__module__].__file__
     done = subprocess.run([sys.executable, "-c", script, file], capture_output=True, timeout=60)
     assert (done.returncode, done.stdout, done.stderr) == (0, b"", b"")
+
+
+def test_a_change_from_a_take_centred_on_the_hips_has_no_room_view(body):
+    centred = replace(body, path=0 * body.path)
+    play = viz.playground({"centred": centred, "walking": body}, then="walking", seconds=4, method="room")
+    assert not play.viewer.scene.room
+    move(play, take="walking")
+    play.wait()
+    assert play.viewer.scene.room
