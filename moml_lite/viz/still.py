@@ -160,10 +160,10 @@ class _Still:
             yield _text(TIMELINE_LEFT - 6, y(value), f"{value:g}", theme.muted, 10, ha="right")
         for second in _ticks(max(1, scene.frames - 1) / scene.fps, 8):
             yield _text(self._x(second * scene.fps), self.ruler + 11, f"{second:g} s", theme.muted, 10, ha="center")
-        for i, (start, stop, label) in enumerate(self.view.segments):
-            yield self._band(start, stop, to_rgba(theme.muted, 0.1 if i % 2 else 0.04))
-            if _width(label, 10) + 6 < self._x(stop) - self._x(start):
-                yield _text(self._x(start) + 4, self.timeline_top + 7, label, theme.ink, 10)
+        for i, (begin, end, label) in enumerate(self.view.segments):
+            yield self._band(begin, end, to_rgba(theme.muted, 0.1 if i % 2 else 0.04))
+            if _width(label, 10) + 6 < self._x(end) - self._x(begin):
+                yield _text(self._x(begin) + 4, self.timeline_top + 7, label, theme.ink, 10)
         for track, frames, values in curves:
             yield Line2D(self._x(frames), y(values), color=_color(track, theme), lw=1.6 if len(values) < 400 else 0.8)
 
@@ -258,7 +258,7 @@ def _panel(scene: Scene, view: View, tracks: list[Clip | Forecast], box: Bbox) -
     project, span = _projector(scene, view, focus, box), round(TRAIL_SECONDS * scene.fps)
     yield _floor(scene, project, focus, theme)
 
-    skeletons: list[tuple[Track, np.ndarray]] = []  # each with its projected pose
+    skeletons: list[tuple[Clip | Forecast, np.ndarray]] = []  # each with its projected pose
     titles = []
     for track in tracks:
         color, root = _color(track, theme), track.skeleton.root

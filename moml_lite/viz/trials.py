@@ -230,7 +230,8 @@ class Trials:
         def run_of(name: str, start: float, stop: float) -> Run:
             own = {setting: getattr(settings, setting) for setting in METHODS[name].settings}
             key = (*stream, name, *own.values())
-            self._kept[key] = self._kept.pop(key, None) or run(  # one that was kept becomes the latest again
+            kept = self._kept.pop(key, None)  # it is put back as the latest
+            self._kept[key] = kept or run(
                 configured(name, own),
                 body,
                 settings.noise_mm,
