@@ -94,7 +94,7 @@ class LiveRetargeter:
         self._clock, self._resampler = Clock(self.fps, CLOCK_LEEWAY), Resampler(self.fps, self.target_fps)
         self._held: list[tuple[np.ndarray, float]] = []
         self._person: LivePerson | None = None
-        self._calibrator = LiveCalibrator(self._rig, self._source, self.fps, self._opening, _LABEL)
+        self._calibrator = LiveCalibrator(self._rig, self._source, self.fps, self._opening)
 
     @property
     def report(self) -> Report | None:
@@ -146,7 +146,7 @@ class LiveRetargeter:
         that `push` returned comes back as the newest raw one.
         """
         person = self._tracked()
-        floor = turn(np.asarray(poses, dtype=np.float64), np.asarray(person.heading)) + person.path[-1]
+        floor = turn(np.asarray(poses, dtype=np.float64), np.asarray(person.heading)) + person.floor[self._rig.root]
         if travel:
             moved = travelled(person.velocity(), person.lost_for, ahead, self.target_fps)
             return self.from_floor(floor + moved[..., None, :])
@@ -163,7 +163,7 @@ class LiveRetargeter:
         return pose
 
     def _tracked(self) -> "LivePerson":
-        if self._person is None or not self._person.path:
+        if self._person is None or self._person.lost_for == math.inf:
             raise ValueError(f"{_LABEL}: no body has been tracked yet. Push at least {self._opening} poses first.")
         return self._person
 
@@ -201,8 +201,8 @@ class LiveCalibrator:
     It keeps an even sample of the frames so far, of bounded size.
     """
 
-    def __init__(self, rig: Rig, source: Source, fps: float, first: int, label: str) -> None:
-        self._rig, self._source, self._fps, self._label = rig, source, fps, label
+    def __init__(self, rig: Rig, source: Source, fps: float, first: int) -> None:
+        self._rig, self._source, self._fps = rig, source, fps
         self._sample: list[np.ndarray] = []
         self._stride, self._count, self._due = 1, 0, first
         self._warned: set[str] = set()
@@ -224,7 +224,7 @@ class LiveCalibrator:
         except ValueError as refusal:
             if self._count >= SETTLED_SECONDS * self._fps and "refusal" not in self._warned:
                 self._warned.add("refusal")
-                warnings.warn(f"{self._label}: {refusal}", RetargetWarning, stacklevel=2)
+                warnings.warn(f"{_LABEL}: {refusal}", RetargetWarning, stacklevel=2)
             return current
 
     def calibrate(self, current: Calibration | None = None) -> Calibration:
@@ -240,7 +240,7 @@ class LiveCalibrator:
             guessed = self._source.overridden(None, "y", GUESSED_UP)
             found = calibrate(poses, seconds, self._rig, guessed, current, settled)
         if settled:
-            found.warn(self._label, but=self._warned)
+            found.warn(_LABEL, but=self._warned)
             self._warned |= set(found.doubts)
         return found
 
@@ -252,22 +252,19 @@ class LivePerson:
     joint moves. The pelvis's share of it stays, and the rest fades slowly.
     """
 
-    poser: Poser
-    _offset: np.ndarray
-    _fading: np.ndarray
-
     def __init__(self, calibration: Calibration, fps: float, target_fps: float) -> None:
         self.faults = FaultCounts(calibration.rig.target)
         self.floor = np.zeros((len(calibration.rig.target), 3))  # the last frame with anyone in it, filled in
-        self.heading, self.lost_for = 0.0, 0
-        self.path: deque[np.ndarray] = deque(maxlen=HISTORY)
-        self._frames: deque[int] = deque(maxlen=HISTORY)  # the number of each frame in `path`
+        self.heading, self.lost_for = 0.0, math.inf  # that frame's heading, and the number of frames since
+        self._path: deque[list[float]] = deque(maxlen=HISTORY)  # since the last break: a frame's number, and x, y, z
         self._fps, self._glide = fps, GLIDE_MM_S / target_fps
         self._raw = np.empty(0)
         self._across: np.ndarray | None = None  # the line through the hips, `steadied`
-        self._newest: Posed | None = None
-        self._velocity: np.ndarray | None = None
         self._start(calibration)
+
+    def _start(self, calibration: Calibration) -> None:
+        self.poser, self._continuity = Poser(calibration), calibration.continuity(self._fps)
+        self._offset, self._fading = np.zeros(3), np.zeros_like(self.floor)
 
     @property
     def correction(self) -> np.ndarray:
@@ -282,7 +279,7 @@ class LivePerson:
         repaired, broken = self._continuity.step(pose, time) if self._continuity else (pose, False)
         self.faults.swapped += repaired is not pose
         if self.poser.sees(repaired):
-            self._raw, self._newest = repaired, None
+            self._raw = repaired
         return repaired, broken
 
     def place(self, pose: np.ndarray, after_break: bool) -> FloorFrame:
@@ -303,31 +300,22 @@ class LivePerson:
                     across = across + held_share(across) * (self._across - across)
                 self._across = across
             frame = FloorFrame(seen, after_break, floor[rig.root].copy(), float(heading_of(across)))
-            self._newest = None
         if after_break:
-            self._frames.clear()
-            self._velocity = None
+            self._path.clear()
         if math.isfinite(frame.path[0] + frame.heading):
-            self.floor, self.heading, self.lost_for, self._velocity = floor, frame.heading, 0, None
-            self.path.append(floor[rig.root])
-            self._frames.append(self.faults.frames)
+            self.floor, self.heading, self.lost_for = floor, frame.heading, 0
+            self._path.append([self.faults.frames, *frame.path.tolist()])
         self.faults.count(frame.pose[None], np.array([after_break]))
         return frame
 
     def newest(self) -> Posed:
         """The newest raw pose with anyone in it, before the correction."""
-        if self._newest is None:
-            self._newest = self.poser(self._raw[None], remember=False)
-        return self._newest
+        return self.poser(self._raw[None], remember=False)
 
     def velocity(self) -> np.ndarray:
         """The pelvis's, (3,) in mm a frame, from the frames since the last break."""
-        if self._velocity is None:
-            frames, path = np.full(HISTORY, np.nan), np.full((HISTORY, 3), np.nan)
-            if count := len(self._frames):
-                frames[-count:], path[-count:] = self._frames, list(self.path)[-count:]
-            self._velocity = velocity(frames, path)
-        return self._velocity
+        rows = np.array([[math.nan] * 4] * (HISTORY - len(self._path)) + list(self._path))
+        return velocity(rows[:, 0], rows[:, 1:])
 
     def recalibrate(self, calibration: Calibration) -> bool:
         """Go on with this calibration. Return whether that is a break: another axis, unit or handedness."""
@@ -338,12 +326,8 @@ class LivePerson:
             self._start(calibration)
             return True
         before = self.newest().floor[0]
-        self.poser, self._newest = self.poser.recalibrated(calibration), None
+        self.poser = self.poser.recalibrated(calibration)
         change = np.nan_to_num(before - self.newest().floor[0])
         self._offset = self._offset + change[calibration.rig.root]
         self._fading = self._fading + change - change[calibration.rig.root]
         return False
-
-    def _start(self, calibration: Calibration) -> None:
-        self.poser, self._continuity = Poser(calibration), calibration.continuity(self._fps)
-        self._offset, self._fading, self._newest = np.zeros(3), np.zeros_like(self.floor), None
