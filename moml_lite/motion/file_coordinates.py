@@ -120,7 +120,9 @@ def _transformed(positions: np.ndarray, matrix: np.ndarray) -> np.ndarray:
     """positions @ matrix.T. Where the matrix only swaps and scales, a NaN stays in its own coordinate."""
     if np.count_nonzero(matrix) > 3:
         return positions @ matrix.T
-    return np.take(positions, abs(matrix).argmax(axis=1), axis=-1) * matrix.sum(axis=1)
+    reordered = np.take(positions, abs(matrix).argmax(axis=1), axis=-1)
+    reordered *= matrix.sum(axis=1)  # in place, as a take can be large
+    return reordered
 
 
 @dataclass(frozen=True, repr=False)

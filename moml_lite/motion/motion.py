@@ -4,7 +4,6 @@ A reader gives a `Recording`, in the file's own axes and unit. `to_motion` turns
 """
 
 import math
-import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from numbers import Real
@@ -12,6 +11,7 @@ from typing import Self
 
 import numpy as np
 
+from moml_lite.atomic import PathLike
 from moml_lite.motion.file_coordinates import Source
 from moml_lite.motion.resampling import interpolate, sample_points
 from moml_lite.motion.saving import Description, save_motion
@@ -68,7 +68,7 @@ class Motion:
         at = sample_points(len(self), self.fps, checked_fps(fps, self.label), start, self.label)
         return self._rearranged(lambda values: interpolate(values, at), fps)
 
-    def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
+    def save(self, path: PathLike, *, overwrite: bool = False) -> None:
         """Write a .npz or .csv file that `read_motion` reads back unchanged. An existing file needs `overwrite`."""
         save_motion(*self._saved(), path, overwrite)
 

@@ -4,35 +4,26 @@ Each format has a reader, which returns a `Recording`: what the file says, in it
 all formats is done here, before `to_motion` converts the recording to mm with Y up.
 """
 
-import re
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from moml_lite.motion.body import Body
+from moml_lite.atomic import PathLike
+from moml_lite.motion.body import Body, in_the_room
 from moml_lite.motion.io.acclaim import read_amc
 from moml_lite.motion.io.arrays import read_npy, read_npz
 from moml_lite.motion.io.bvh import read_bvh
 from moml_lite.motion.io.c3d import read_c3d
 from moml_lite.motion.io.clocks import HIGHEST_FPS, LOWEST_FPS
-from moml_lite.motion.io.files import MotionFileError, NoTakeError, PathLike, reading
+from moml_lite.motion.io.files import MotionFileError, NoTakeError, reading
 from moml_lite.motion.io.ntu import read_ntu
-from moml_lite.motion.io.people import (
-    FEWEST_JOINTS,
-    Person,
-    by_joint_names,
-    check_repeats_are_spare,
-    choose_numbered,
-    distinct,
-    missing_joints,
-)
+from moml_lite.motion.io.people import FEWEST_JOINTS, Person, SkeletonOption, choose_numbered, name_joints
 from moml_lite.motion.io.table import is_table, read_table
 from moml_lite.motion.motion import Motion, Recording, checked_fps
-from moml_lite.motion.rigs.keypoints import KEYPOINT_SETS
-from moml_lite.motion.rigs.placement import Joints, as_skeleton, to_motion
+from moml_lite.motion.rigs.placement import Joints, to_motion
 from moml_lite.motion.skeleton import Skeleton
 from moml_lite.resources import DATA
 from moml_lite.terminal import printable
@@ -69,7 +60,7 @@ def read_motion(
     fps: float | None = None,
     unit: str | float | None = None,
     up: str | None = None,
-    skeleton: PathLike | Skeleton | Sequence[str] | None = None,
+    skeleton: SkeletonOption = None,
     joints: Joints = None,
     person: Person = None,
 ) -> Motion:
@@ -87,18 +78,16 @@ def read_motion(
     """
     with reading(path) as path:
         fps = None if fps is None else checked_fps(fps, path.stem)
-        is_amc = path.suffix.lower() == ".amc"
-        found = _read_amc(path, skeleton) if is_amc else _read(path, fps, person)
-        if isinstance(found, Motion):
-            if all(option is None for option in (unit, up, skeleton, joints)):
-                choose_numbered(1, person)
-                return (
-                    found if fps in (None, found.fps) else _noted(replace(found, fps=fps), _rate(path, found.fps, fps))
-                )
-            found = _as_recording(found)
-        else:
+        found = _read(path, fps, person, skeleton)
+        if not isinstance(found, Motion):
             _check_plausible(found, fps)
-        found = _name_joints(path, found, person, joints, None if is_amc else skeleton)
+        elif all(option is None for option in (unit, up, skeleton, joints)):
+            choose_numbered(1, person)
+            return found if fps is None or fps == found.fps else _at_rate(found, fps, _rate(path, found.fps, fps))
+        else:
+            poses = in_the_room(found).positions
+            found = Recording(poses, found.skeleton, fps=found.fps, unit_mm=1.0, up="y", name=found.name)
+        found = name_joints(path, found, person, joints, None if path.suffix.lower() == ".amc" else skeleton)
         people = {} if "people" in found.notes else choose_numbered(1, person)[1]
         found = replace(found, notes={**found.notes, **people, **_rate(path, found.fps, fps)})
         motion = to_motion(found, fps=fps, unit=unit, up=up, joints=joints)
@@ -110,11 +99,17 @@ def holds_a_take(path: Path) -> bool:
     return is_table(path) if path.suffix.lower() == ".txt" else path.suffix.lower() in SUFFIXES
 
 
-def _read(path: Path, fps: float | None, person: Person) -> Recording | Motion:
+def _read(path: Path, fps: float | None, person: Person, skeleton: SkeletonOption) -> Recording | Motion:
     """What the file says; a whole Motion if `Motion.save` wrote it."""
     match path.suffix.lower():
         case ".bvh":
             return read_bvh(path, person)
+        case ".amc":
+            if isinstance(skeleton, Skeleton | Sequence) and not isinstance(skeleton, str):
+                raise ValueError(
+                    "an AMC file holds angles, which need bone lengths. Give skeleton= the path of its ASF file."
+                )
+            return read_amc(path, skeleton)
         case ".npy":
             return read_npy(path, person)
         case ".npz":
@@ -146,45 +141,6 @@ def _check_plausible(found: Recording, fps: float | None) -> None:
         )
 
 
-def _name_joints(
-    path: Path, found: Recording, person: Person, joints: Joints, skeleton: PathLike | Skeleton | Sequence[str] | None
-) -> Recording:
-    """The recording with one person's joints, each under a name of its own."""
-    choices = joints if isinstance(joints, Mapping) else None
-    uses_own_names = skeleton is None and (joints is None or choices is not None)
-    if found.names and found.skeleton is None:
-        if uses_own_names:
-            check_repeats_are_spare(found.names, choices)
-        found = replace(found, names=distinct(found.names))
-    found = by_joint_names(found, person)
-    has_markers = path.suffix.lower() in (".trc", ".c3d")
-    if has_markers and uses_own_names and (missing := missing_joints(found.names or (), choices)):
-        raise NoTakeError(
-            f"{path}: {missing} If its points are surface markers, not joint centres, solve a skeleton in the capture "
-            "software and export that."
-        )
-    if all(option is None or isinstance(option, str) for option in (joints, skeleton)):
-        found = _by_joint_numbers(found)
-    if skeleton is None:
-        return found
-    if not isinstance(skeleton, Skeleton | Sequence):
-        raise ValueError("only an AMC file has a skeleton file. Give skeleton= a Skeleton, names or a keypoint set.")
-    return replace(found, skeleton=as_skeleton(skeleton, found.positions.shape[1]))
-
-
-def _by_joint_numbers(found: Recording) -> Recording:
-    """A keypoint set's joints may be only numbered, as in landmark_0. Put in order, they are like an unnamed array."""
-    matches = [re.fullmatch(r"(\D*)(\d{1,4})(\D*)", name) for name in found.names or ()]
-    numbers = [int(match[2]) for match in matches if match]
-    only_numbered = all(matches) and len({match.group(1, 3) for match in matches if match}) == 1
-    if found.skeleton or not only_numbered or len(numbers) not in map(len, KEYPOINT_SETS.values()):
-        return found
-    if max(numbers) - min(numbers) >= len(numbers):  # they were picked from a larger set, in an order of their own
-        return found
-    positions = found.positions if numbers == sorted(numbers) else found.positions[:, np.argsort(numbers)]
-    return replace(found, positions=positions, names=None)
-
-
 def _rate(path: Path, own: float | None, given: float | None) -> dict[str, str]:
     """The report's line on the frame rate. Warns if the user's contradicts the file's."""
     if given is None:
@@ -197,22 +153,12 @@ def _rate(path: Path, own: float | None, given: float | None) -> dict[str, str]:
     return {"rate": note}
 
 
-def _noted(saved: Motion, notes: dict[str, str]) -> Motion:
-    saved = replace(saved, source=replace(saved.source, decisions={**saved.source.decisions, **notes}))
+def _at_rate(saved: Motion, fps: float, notes: dict[str, str]) -> Motion:
+    """A saved motion at the user's rate, with the `notes` that say so."""
+    saved = replace(saved, fps=fps, source=replace(saved.source, decisions={**saved.source.decisions, **notes}))
     if isinstance(saved, Body):
         return replace(saved, report=replace(saved.report, decisions={**saved.report.decisions, **notes}))
     return saved
-
-
-def _read_amc(path: Path, skeleton: PathLike | Skeleton | Sequence[str] | None) -> Recording:
-    if isinstance(skeleton, Skeleton | Sequence) and not isinstance(skeleton, str):
-        raise ValueError("an AMC file holds angles, which need bone lengths. Give skeleton= the path of its ASF file.")
-    return read_amc(path, skeleton)
-
-
-def _as_recording(saved: Motion) -> Recording:
-    positions = saved.world if isinstance(saved, Body) else saved.positions
-    return Recording(positions, saved.skeleton, fps=saved.fps, unit_mm=1.0, up="y", name=saved.name)
 
 
 def sample_path(name: str = "01_01") -> Path:

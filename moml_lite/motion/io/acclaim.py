@@ -12,18 +12,10 @@ from pathlib import Path, PureWindowsPath
 
 import numpy as np
 
+from moml_lite.atomic import PathLike
 from moml_lite.motion.file_coordinates import UNITS_MM
 from moml_lite.motion.io.clocks import regular_frames
-from moml_lite.motion.io.files import (
-    Lines,
-    PathLike,
-    open_lines,
-    parse_number,
-    parse_vector,
-    quoted,
-    reading,
-    stated_rate,
-)
+from moml_lite.motion.io.files import Lines, open_lines, parse_number, parse_vector, quoted, reading, stated_rate
 from moml_lite.motion.kinematics import Transform, euler_rotation, forward_kinematics
 from moml_lite.motion.limits import check_joints, check_size, check_values
 from moml_lite.motion.motion import Recording

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
@@ -17,7 +18,7 @@ from numpy.lib import format as npy
 from moml_lite.motion.body import Body
 from moml_lite.motion.file_coordinates import parse_unit
 from moml_lite.motion.io.clocks import SECONDS_IN, regular_frames
-from moml_lite.motion.io.files import PathLike, quoted, reading, stated_rate
+from moml_lite.motion.io.files import quoted, stated_rate
 from moml_lite.motion.io.people import Person, choose_numbered, drop_unseen
 from moml_lite.motion.limits import MAX_ARCHIVE_ENTRIES, MAX_DETAIL_BYTES, check_size, check_values
 from moml_lite.motion.motion import Motion, Recording
@@ -40,40 +41,38 @@ _HEADER_BYTES = 16_384
 _DAMAGE = (ValueError, TypeError, SyntaxError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error)
 
 
-def read_npy(path: PathLike, person: Person = None) -> Recording:
+def read_npy(path: Path, person: Person = None) -> Recording:
     """Read positions shaped (frames, joints, 3) or (frames, 3 * joints), or those of several people."""
-    with reading(path) as path:
-        positions, notes = _positions(_Entry.of(lambda: path.open("rb"), path.stat().st_size), person)
-        return Recording(positions, name=path.stem, notes=notes)
+    positions, notes = _positions(_Entry.of(lambda: path.open("rb"), path.stat().st_size), person)
+    return Recording(positions, name=path.stem, notes=notes)
 
 
-def read_npz(path: PathLike, fps: float | None = None, person: Person = None) -> Recording | Motion:
+def read_npz(path: Path, fps: float | None = None, person: Person = None) -> Recording | Motion:
     """Read what `Motion.save` wrote, or any archive of positions with, if it has them, a clock, names and parents."""
-    with reading(path) as path:
-        with _intact():
-            archive = zipfile.ZipFile(path)
-        with archive:
-            entries = _entries(archive)
-            if KEY in entries:
-                return _saved(entries)
-            scores = next((entries[key] for key in _CONFIDENCE if key in entries), None)
-            positions, notes = _positions(entries[_positions_key(entries)], person, scores)
-            stated, names = _detail(entries, _FPS, "iuf", 1), _detail(entries, _NAMES, "US", positions.shape[1])
-            parents = _detail(entries, ("parents",), "iu", positions.shape[1])
-            unit, up = _detail(entries, ("unit", "units"), "US", 1), _detail(entries, ("up", "up_axis"), "US", 1)
-            (frames, _), (times, clock) = (_clock(entries, keys, len(positions)) for keys in (_FRAMES, _TIMES))
-        header_fps = stated_rate(str(stated[0])) if stated else None
-        positions, rate, timing = regular_frames(positions, frames, times, _TIMES.get(clock), fps, header_fps)
-        return Recording(
-            positions,
-            skeleton=Skeleton(names, parents) if names and parents else None,
-            names=tuple(names) or None,
-            fps=rate,
-            unit_mm=parse_unit(unit[0]) if unit else None,
-            up=up[0] if up else None,
-            name=path.stem,
-            notes=notes | timing,
-        )
+    with _intact():
+        archive = zipfile.ZipFile(path)
+    with archive:
+        entries = _entries(archive)
+        if KEY in entries:
+            return _saved(entries)
+        scores = next((entries[key] for key in _CONFIDENCE if key in entries), None)
+        positions, notes = _positions(entries[_positions_key(entries)], person, scores)
+        stated, names = _detail(entries, _FPS, "iuf", 1), _detail(entries, _NAMES, "US", positions.shape[1])
+        parents = _detail(entries, ("parents",), "iu", positions.shape[1])
+        unit, up = _detail(entries, ("unit", "units"), "US", 1), _detail(entries, ("up", "up_axis"), "US", 1)
+        (frames, _), (times, clock) = (_clock(entries, keys, len(positions)) for keys in (_FRAMES, _TIMES))
+    header_fps = stated_rate(str(stated[0])) if stated else None
+    positions, rate, timing = regular_frames(positions, frames, times, _TIMES.get(clock), fps, header_fps)
+    return Recording(
+        positions,
+        skeleton=Skeleton(names, parents) if names and parents else None,
+        names=tuple(names) or None,
+        fps=rate,
+        unit_mm=parse_unit(unit[0]) if unit else None,
+        up=up[0] if up else None,
+        name=path.stem,
+        notes=notes | timing,
+    )
 
 
 @contextmanager

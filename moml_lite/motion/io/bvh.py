@@ -10,11 +10,12 @@ from array import array
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
+from pathlib import Path
 
 import numpy as np
 
 from moml_lite.motion.io.clocks import rate_from_period
-from moml_lite.motion.io.files import Lines, PathLike, open_lines, parse_number, parse_vector, quoted, reading
+from moml_lite.motion.io.files import Lines, open_lines, parse_number, parse_vector, quoted
 from moml_lite.motion.io.people import Person, choose_numbered, distinct
 from moml_lite.motion.kinematics import Transform, euler_rotation, forward_kinematics
 from moml_lite.motion.limits import MAX_TITLE_LINES, check_joints, check_size, check_values
@@ -33,9 +34,9 @@ class Joint:
     columns: dict[str, int] = field(default_factory=dict)  # channel -> its place in a frame, in the file's order
 
 
-def read_bvh(path: PathLike, person: Person = None) -> Recording:
+def read_bvh(path: Path, person: Person = None) -> Recording:
     """Read a take, a batch of lines at a time, so that only the positions are ever held whole."""
-    with reading(path) as path, open_lines(path) as lines:
+    with open_lines(path) as lines:
         joints = _read_hierarchy(lines)
         declared, fps = _read_timing(lines)
         width = sum(len(joint.columns) for joint in joints)

@@ -14,7 +14,7 @@ from pathlib import Path
 
 import numpy as np
 
-from moml_lite.motion.io.files import NoTakeError, PathLike, reading, stated_unit
+from moml_lite.motion.io.files import NoTakeError, stated_unit
 from moml_lite.motion.limits import check_size, check_values
 from moml_lite.motion.motion import Recording
 
@@ -46,29 +46,28 @@ sys.stdout.buffer.write(archive.getbuffer())
 """
 
 
-def read_c3d(path: PathLike) -> Recording:
+def read_c3d(path: Path) -> Recording:
     """Read the labelled points. One with a negative residual is lost. The file does not say which axis is up."""
-    with reading(path) as path:
-        counted = _counted_frames(path)
-        take = _convert(path)
-        labels = [label.strip() for label in take["labels"][: take["positions"].shape[1]].tolist()]
-        points = [point for point, label in enumerate(labels) if label]
-        if not points:
-            held = "segments' transforms, as Theia3D writes, and " if take["segments"] else ""
-            raise NoTakeError(f"{path}: it holds {held}no labelled points. Export joint centres as points, or as BVH.")
-        if len(take["positions"]) < max(counted, 1):  # ezc3d gives what there is, and does not say so
-            raise ValueError(_DAMAGED)
-        positions = take["positions"][:, points]
-        check_size(*positions.shape[:2])
-        check_values(positions)
-        return Recording(
-            positions,
-            names=tuple(labels[point] for point in points),
-            fps=round(float(take["fps"]), 4) or None,
-            unit_mm=stated_unit(str(take["unit"])),
-            name=path.stem,
-            notes={"format": "C3D"},
-        )
+    counted = _counted_frames(path)
+    take = _convert(path)
+    labels = [label.strip() for label in take["labels"][: take["positions"].shape[1]].tolist()]
+    points = [point for point, label in enumerate(labels) if label]
+    if not points:
+        held = "segments' transforms, as Theia3D writes, and " if take["segments"] else ""
+        raise NoTakeError(f"{path}: it holds {held}no labelled points. Export joint centres as points, or as BVH.")
+    if len(take["positions"]) < max(counted, 1):  # ezc3d gives what there is, and does not say so
+        raise ValueError(_DAMAGED)
+    positions = take["positions"][:, points]
+    check_size(*positions.shape[:2])
+    check_values(positions)
+    return Recording(
+        positions,
+        names=tuple(labels[point] for point in points),
+        fps=round(float(take["fps"]), 4) or None,
+        unit_mm=stated_unit(str(take["unit"])),
+        name=path.stem,
+        notes={"format": "C3D"},
+    )
 
 
 def _counted_frames(path: Path) -> int:

@@ -56,11 +56,8 @@ def regular_frames(
     """
     positions, rate, notes = _by_clock(positions, frames, times, unit, stated_fps or fps)
     if stated_fps and rate and abs(rate / stated_fps - 1) > 0.02:
-        return (
-            positions,
-            rate,
-            notes | {"header": f"its rate of {stated_fps:g} Hz is set aside: the times contradict it"},
-        )
+        notes["header"] = f"its rate of {stated_fps:g} Hz is set aside: the times contradict it"
+        return positions, rate, notes
     return positions, stated_fps or rate, notes
 
 
@@ -77,9 +74,7 @@ def _by_clock(
             "Give the times in seconds, or the frame rate with fps=."
         )
     times = _filled(times, numbered)
-    if times is None:
-        return _spread(positions, numbered, None)
-    seconds, is_clock = _seconds(times, unit, fps)
+    seconds, is_clock = (None, False) if times is None else _seconds(times, unit, fps)
     if seconds is None:
         return _spread(positions, numbered, None)
     if even := _even_frames(seconds, numbered):

@@ -1,6 +1,5 @@
 """What every reader does with a file: check that it is there, name it in errors, and read its lines and numbers."""
 
-import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -8,11 +7,11 @@ from typing import TextIO
 
 import numpy as np
 
+from moml_lite.atomic import PathLike
 from moml_lite.motion.file_coordinates import parse_unit
 from moml_lite.motion.limits import MAX_FILE_BYTES, MAX_LINE_CHARACTERS, MAX_VALUE
 from moml_lite.terminal import printable
 
-PathLike = str | os.PathLike[str]
 Lines = Iterator[tuple[int, str]]
 
 

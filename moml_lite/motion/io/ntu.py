@@ -6,10 +6,11 @@ of joints, and a line for each: x, y, z, its places in two images, its rotation,
 
 import itertools
 from array import array
+from pathlib import Path
 
 import numpy as np
 
-from moml_lite.motion.io.files import Lines, PathLike, open_lines, parse_number, quoted, reading
+from moml_lite.motion.io.files import Lines, open_lines, parse_number, quoted
 from moml_lite.motion.io.people import Person, drop_unseen, rows_of
 from moml_lite.motion.limits import MAX_TITLE_LINES, check_size
 from moml_lite.motion.motion import Recording
@@ -20,9 +21,9 @@ _KINECT = KEYPOINT_SETS["kinect"]
 _BODY_WORDS, _JOINT_WORDS = 10, 12
 
 
-def read_ntu(path: PathLike, person: Person = None) -> Recording:
+def read_ntu(path: Path, person: Person = None) -> Recording:
     """Read one body. Frames that it is not in are lost."""
-    with reading(path) as path, open_lines(path) as lines:
+    with open_lines(path) as lines:
         counts = (line.strip() for _, line in itertools.islice(lines, MAX_TITLE_LINES + 1))
         frames = next((int(line) for line in counts if line.isdecimal() and len(line) < 12), None)
         if frames is None:

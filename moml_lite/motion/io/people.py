@@ -6,16 +6,22 @@ Two people are never merged, and none is chosen unasked.
 import itertools
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
-from moml_lite.motion.io.files import quoted
+from moml_lite.atomic import PathLike
+from moml_lite.motion.io.files import NoTakeError, quoted
 from moml_lite.motion.motion import Recording
 from moml_lite.motion.rigs.joint_map import JointChoices, MissingJoints, map_joints, skeleton_from_names
+from moml_lite.motion.rigs.keypoints import KEYPOINT_SETS
+from moml_lite.motion.rigs.placement import Joints, as_skeleton
+from moml_lite.motion.skeleton import Skeleton
 
 Person = int | str | None
+SkeletonOption = PathLike | Skeleton | Sequence[str] | None  # what `skeleton=` takes
 
 FEWEST_JOINTS = 12  # of a whole body: three for each limb
 # On a scale of 0 to 1 this is a guess at a joint out of view. Of a Kinect's states (0, 1, 2) it drops only 0.
@@ -69,7 +75,44 @@ def rows_of(
     return labels == present[index], notes
 
 
-def by_joint_names(recording: Recording, person: Person) -> Recording:
+def name_joints(path: Path, found: Recording, person: Person, joints: Joints, skeleton: SkeletonOption) -> Recording:
+    """The recording with one person's joints, each under a name of its own."""
+    choices = joints if isinstance(joints, Mapping) else None
+    uses_own_names = skeleton is None and (joints is None or choices is not None)
+    if found.names and found.skeleton is None:
+        if uses_own_names:
+            _check_repeats_are_spare(found.names, choices)
+        found = replace(found, names=distinct(found.names))
+    found = _by_joint_names(found, person)
+    has_markers = path.suffix.lower() in (".trc", ".c3d")
+    if has_markers and uses_own_names and (missing := missing_joints(found.names or (), choices)):
+        raise NoTakeError(
+            f"{path}: {missing} If its points are surface markers, not joint centres, solve a skeleton in the capture "
+            "software and export that."
+        )
+    if all(option is None or isinstance(option, str) for option in (joints, skeleton)):
+        found = _by_joint_numbers(found)
+    if skeleton is None:
+        return found
+    if not isinstance(skeleton, Skeleton | Sequence):
+        raise ValueError("only an AMC file has a skeleton file. Give skeleton= a Skeleton, names or a keypoint set.")
+    return replace(found, skeleton=as_skeleton(skeleton, found.positions.shape[1]))
+
+
+def _by_joint_numbers(found: Recording) -> Recording:
+    """A keypoint set's joints may be only numbered, as in landmark_0. Put in order, they are like an unnamed array."""
+    matches = [re.fullmatch(r"(\D*)(\d{1,4})(\D*)", name) for name in found.names or ()]
+    numbers = [int(match[2]) for match in matches if match]
+    only_numbered = all(matches) and len({match.group(1, 3) for match in matches if match}) == 1
+    if found.skeleton or not only_numbered or len(numbers) not in map(len, KEYPOINT_SETS.values()):
+        return found
+    if max(numbers) - min(numbers) >= len(numbers):  # they were picked from a larger set, in an order of their own
+        return found
+    positions = found.positions if numbers == sorted(numbers) else found.positions[:, np.argsort(numbers)]
+    return replace(found, positions=positions, names=None)
+
+
+def _by_joint_names(recording: Recording, person: Person) -> Recording:
     """The person's joints, where several bodies lie side by side as "Anna:Hip" and "Ben:Hip", or "person1_hip"."""
     names = recording.names or ()
     owners = defaultdict(list)
@@ -104,7 +147,7 @@ def distinct(names: Iterable[str]) -> tuple[str, ...]:
     return tuple(taken)
 
 
-def check_repeats_are_spare(names: Sequence[str], choices: JointChoices | None) -> None:
+def _check_repeats_are_spare(names: Sequence[str], choices: JointChoices | None) -> None:
     """Refuse a name that comes twice, unless the joints make a whole body without it."""
     counts = Counter(names)
     if repeated := [name for name, count in counts.items() if count > 1]:

@@ -15,7 +15,7 @@ import numpy as np
 
 from moml_lite.motion.io.arrays import saved_motion
 from moml_lite.motion.io.clocks import LOWEST_FPS, time_unit
-from moml_lite.motion.io.files import Lines, PathLike, open_lines, reading, stated_rate, stated_unit
+from moml_lite.motion.io.files import Lines, open_lines, reading, stated_rate, stated_unit
 from moml_lite.motion.io.people import FEWEST_JOINTS, Person
 from moml_lite.motion.io.table_cells import Cells, Row, cell_number, delimiter_of, filled, read_frames, split_rows
 from moml_lite.motion.io.table_columns import (
@@ -44,16 +44,15 @@ _SAMPLE_ROWS = 2000  # of a table with no header, these show what the columns ho
 _MOTIVE_HEADER_ROWS = 8
 
 
-def read_table(path: PathLike, fps: float | None = None, person: Person = None) -> Recording | Motion:
+def read_table(path: Path, fps: float | None = None, person: Person = None) -> Recording | Motion:
     """Read a table; as a whole Motion if it is as `Motion.save` wrote it. `fps` helps to read its clock."""
-    with reading(path) as path:
-        with open_lines(path) as lines:
-            _, first, rows = _start(lines)
-            if (saved := _read_saved(first, rows)) is not None:
-                return saved
-        with open_lines(path) as lines:
-            layout, first, rows = _start(lines)
-            return replace(read_frames(*layout(first, rows), fps, person), name=path.stem)
+    with open_lines(path) as lines:
+        _, first, rows = _start(lines)
+        if (saved := _read_saved(first, rows)) is not None:
+            return saved
+    with open_lines(path) as lines:
+        layout, first, rows = _start(lines)
+        return replace(read_frames(*layout(first, rows), fps, person), name=path.stem)
 
 
 def is_table(path: Path) -> bool:

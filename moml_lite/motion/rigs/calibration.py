@@ -15,7 +15,7 @@ from moml_lite.motion.rigs import anatomy, glitches
 from moml_lite.motion.rigs.anatomy import CLEARLY_HANDED, Landmarks, handedness, inhuman, odd_limbs
 from moml_lite.motion.rigs.fitting import Fit, fit_rig
 from moml_lite.motion.rigs.glitches import BoneLimits, Continuity
-from moml_lite.motion.rigs.joint_map import JointMap, MissingJoints, find_joints, map_joints
+from moml_lite.motion.rigs.joint_map import JointMap, MissingJoints, find_joints, map_if_whole, map_joints
 from moml_lite.motion.rigs.placement import (
     ASSUMED,
     GUESSED_UP,
@@ -66,11 +66,7 @@ def match(skeleton: Skeleton, target: Skeleton, source: Source) -> Rig:
     """Find the target's joints in the skeleton, or refuse and name those that are missing."""
     if target == BODY:
         return Rig(target, map_joints(skeleton, source.joints), None)
-    try:
-        body = map_joints(skeleton, source.joints)
-    except MissingJoints:
-        body = None
-    return Rig(target, body, _pick(skeleton, target), *centre_and_hips(target))
+    return Rig(target, map_if_whole(skeleton, source.joints), _pick(skeleton, target), *centre_and_hips(target))
 
 
 def centre_and_hips(skeleton: Skeleton) -> tuple[int, tuple[int, int] | None]:

@@ -59,7 +59,7 @@ class JointMap:
 
     skeleton: Skeleton
     index: Mapping[str, int]
-    is_asf: bool = False
+    is_asf: bool
 
     @property
     def is_cmu(self) -> bool:
@@ -78,12 +78,8 @@ class JointMap:
 
 def map_joints(skeleton: Skeleton, choices: JointChoices | None = None) -> JointMap:
     """Find a whole body in the rig. `choices` maps body joints to the rig's names or indices, and comes first."""
-    chosen = _resolve(skeleton, choices or {})
-    if asf := _asf_joints(skeleton):
-        found = asf | chosen
-        _check_distinct(skeleton, found)
-        return JointMap(skeleton, found, is_asf=True)
-    found = find_joints(skeleton, chosen)
+    found = find_joints(skeleton, _resolve(skeleton, choices or {}))
+    _check_distinct(skeleton, found)
     missing = [joint for joint in REQUIRED if joint not in found]
     if missing:
         shown = ", ".join(printable(name[:40]) for name in skeleton.names[:30]) + ", ..." * (len(skeleton) > 30)
@@ -92,7 +88,15 @@ def map_joints(skeleton: Skeleton, choices: JointChoices | None = None) -> Joint
             f"({shown}). If they are there, name them, as in joints={{{missing[0]!r}: 'its name'}}, or name a "
             "keypoint set, as in joints='coco'."
         )
-    return JointMap(skeleton, found)
+    return JointMap(skeleton, found, is_asf=bool(_asf_joints(skeleton)))
+
+
+def map_if_whole(skeleton: Skeleton, choices: JointChoices | None) -> JointMap | None:
+    """As `map_joints`, but None for a rig that is no whole body."""
+    try:
+        return map_joints(skeleton, choices)
+    except MissingJoints:
+        return None
 
 
 def find_joints(skeleton: Skeleton, chosen: Mapping[str, int] | None = None) -> dict[str, int]:

@@ -21,7 +21,7 @@ from moml_lite.motion.file_coordinates import (
 from moml_lite.motion.motion import Motion, Recording, checked_fps, checked_positions
 from moml_lite.motion.rigs.anatomy import Landmarks, inhuman, tracked, typical
 from moml_lite.motion.rigs.glitches import leading_poses, marked_lost, opening_frames
-from moml_lite.motion.rigs.joint_map import JointChoices, JointMap, MissingJoints, map_joints, skeleton_from_names
+from moml_lite.motion.rigs.joint_map import JointChoices, JointMap, map_if_whole, map_joints, skeleton_from_names
 from moml_lite.motion.rigs.keypoints import CONVENTIONS, KEYPOINT_SETS, keypoint_set
 from moml_lite.motion.rigs.up_axis import contradicts, evident_up, lying_up
 from moml_lite.motion.skeleton import Skeleton
@@ -64,7 +64,7 @@ def to_motion(
         skeleton, choices = identify(positions, fps, recording.skeleton or recording.names, joints)
         source = Source(joints=choices, is_file=True).overridden(recording.unit_mm, recording.up, "stated by the file")
         source = with_options(source, unit, up)
-        joint_map = _joint_map(skeleton, choices)
+        joint_map = map_if_whole(skeleton, choices)
         if joint_map and recording.rest is None and not joint_map.is_asf:  # a rig posed by angles loses no joint
             positions = marked_lost(positions, joint_map.index)
         if joint_map and not source.settled and (body := find_body(positions, fps, joint_map)):
@@ -145,13 +145,6 @@ def check_not_picture(body: Landmarks) -> None:
 def evenly(frames: np.ndarray) -> np.ndarray:
     """At most 10,000 of these frame numbers, spread over the take: a median needs no more."""
     return frames[:: len(frames) // 10_000 + 1]
-
-
-def _joint_map(skeleton: Skeleton, choices: JointChoices | None) -> JointMap | None:
-    try:
-        return map_joints(skeleton, choices)
-    except MissingJoints:
-        return None
 
 
 def find_body(positions: np.ndarray, fps: float, joint_map: JointMap) -> Landmarks | None:

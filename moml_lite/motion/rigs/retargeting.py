@@ -82,17 +82,16 @@ def prepare(motion: Motion, skeleton: Skeleton, fps: float, start: float = 0.0) 
     calibration.warn(label)
 
     continuity, faults = calibration.continuity(motion.fps), FaultCounts(skeleton)
-    breaks, swapped = np.zeros(len(poses), dtype=bool), 0
+    breaks, faults.skipped = np.zeros(len(poses), dtype=bool), skip
     if calibration.bone_limits:
         poses, faults.wild = calibration.bone_limits.along(poses)
     if continuity:
-        poses, breaks, swapped = continuity.along(poses, motion.fps)
+        poses, breaks, faults.swapped = continuity.along(poses, motion.fps)
     posed = Poser(calibration)(resample(poses, at, breaks))
     _, breaks = picked_breaks(interpolate(np.cumsum(breaks), at))
     positions, path, heading = centre_and_face(posed.floor, rig.root, rig.hips, steady=True)
     positions[posed.lost] = np.nan
 
-    faults.skipped, faults.swapped = skip, swapped
     faults.count(positions, breaks)
     return Body(
         positions,
@@ -158,11 +157,6 @@ class FaultCounts:
         self._empty = self._breaks = 0
         self._first_breaks: list[int] = []
 
-    @property
-    def never_seen(self) -> str:
-        """The joints that no frame has had."""
-        return ", ".join(self._names[self._lost == self.frames - self._empty])
-
     def count(self, poses: np.ndarray, breaks: np.ndarray) -> None:
         """Add (frames, joints, 3) poses and their (frames,) flags."""
         if math.isnan(poses.sum()):
@@ -200,6 +194,6 @@ class FaultCounts:
             parts.append(f"{sometimes.sum()} joint position(s), {share:.1%}, most often the {worst}")
         if self.wild:
             parts.append(f"{self.wild} time(s), a joint was too far from the others and counts as lost")
-        if present and self.never_seen:
-            parts.append(f"never seen: {self.never_seen}")
+        if present and (never_seen := ", ".join(self._names[self._lost == present])):
+            parts.append(f"never seen: {never_seen}")
         return "; ".join(parts)

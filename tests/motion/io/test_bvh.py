@@ -120,4 +120,4 @@ def test_repeated_names_are_told_apart(write, texts):
 )
 def test_faults_are_named(write, texts, old, new, cause):
     with pytest.raises(MotionFileError, match=rf"take\.bvh: .*{cause}"):
-        read_bvh(write("take.bvh", texts["bvh"].replace(old, new)))
+        read_motion(write("take.bvh", texts["bvh"].replace(old, new)))
