@@ -9,8 +9,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
-
 from moml_lite.atomic import PathLike
 from moml_lite.motion.body import Body, in_the_room
 from moml_lite.motion.io.acclaim import read_amc
@@ -20,7 +18,7 @@ from moml_lite.motion.io.c3d import read_c3d
 from moml_lite.motion.io.clocks import HIGHEST_FPS, LOWEST_FPS
 from moml_lite.motion.io.files import MotionFileError, NoTakeError, reading
 from moml_lite.motion.io.ntu import read_ntu
-from moml_lite.motion.io.people import FEWEST_JOINTS, Person, SkeletonOption, choose_numbered, name_joints
+from moml_lite.motion.io.people import Person, SkeletonOption, choose_numbered, name_joints
 from moml_lite.motion.io.table import is_table, read_table
 from moml_lite.motion.motion import Motion, Recording, checked_fps
 from moml_lite.motion.rigs.placement import Joints, to_motion
@@ -33,8 +31,6 @@ __all__ = ["SUFFIXES", "FrameRateWarning", "MotionFileError", "NoTakeError", "ho
 SUFFIXES = (".bvh", ".amc", ".npy", ".npz", ".csv", ".tsv", ".txt", ".trc", ".c3d", ".skeleton")
 SAMPLES = ("01_01", "01_03")  # real takes; data/samples/README.md has their source and terms
 
-_SAMPLE_FRAMES = 1000  # enough to see whether a take is 2D
-_NO_CHANGE = 1e-4  # as a share of the change along the other axes
 _FORMATS = "The formats read are BVH, ASF/AMC, NumPy (.npy, .npz), CSV, TRC, C3D and NTU's .skeleton."
 _NOT_READ = {
     ".asf": "an ASF file is a skeleton with no motion. Open the .amc file that goes with it.",
@@ -79,14 +75,16 @@ def read_motion(
     with reading(path) as path:
         fps = None if fps is None else checked_fps(fps, path.stem)
         found = _read(path, fps, person, skeleton)
-        if not isinstance(found, Motion):
-            _check_plausible(found, fps)
-        elif all(option is None for option in (unit, up, skeleton, joints)):
-            choose_numbered(1, person)
-            return found if fps is None or fps == found.fps else _at_rate(found, fps, _rate(path, found.fps, fps))
-        else:
+        if isinstance(found, Motion):
+            if all(option is None for option in (unit, up, skeleton, joints)):
+                choose_numbered(1, person)
+                return found if fps is None or fps == found.fps else _at_rate(found, fps, _rate(path, found.fps, fps))
             poses = in_the_room(found).positions
             found = Recording(poses, found.skeleton, fps=found.fps, unit_mm=1.0, up="y", name=found.name)
+        elif fps is None and found.fps is not None and not LOWEST_FPS <= found.fps <= HIGHEST_FPS:
+            raise ValueError(
+                f"it states {found.fps:g} frames a second, which cannot be right. Give the rate with fps=."
+            )
         found = name_joints(path, found, person, joints, None if path.suffix.lower() == ".amc" else skeleton)
         people = {} if "people" in found.notes else choose_numbered(1, person)[1]
         found = replace(found, notes={**found.notes, **people, **_rate(path, found.fps, fps)})
@@ -122,23 +120,6 @@ def _read(path: Path, fps: float | None, person: Person, skeleton: SkeletonOptio
             return read_ntu(path, person)
         case other:
             raise ValueError(f"{_NOT_READ.get(other, 'its extension is not that of a motion file.')} {_FORMATS}")
-
-
-def _check_plausible(found: Recording, fps: float | None) -> None:
-    """Refuse a frame rate that cannot be right, and 2D points that were given a constant third coordinate."""
-    if fps is None and found.fps is not None and not LOWEST_FPS <= found.fps <= HIGHEST_FPS:
-        raise ValueError(f"it states {found.fps:g} frames a second, which cannot be right. Give the rate with fps=.")
-    if found.rest is not None or found.positions.shape[1] < FEWEST_JOINTS:  # a rig posed by angles is 3D
-        return
-    poses = found.positions[:: len(found.positions) // _SAMPLE_FRAMES + 1]
-    poses = np.where(poses[..., :2].any(axis=2, keepdims=True), poses, np.nan)  # zeros may mark a lost joint
-    between = np.diff(poses, axis=1)  # from one joint to the next, so that it does not matter where the body is
-    change = np.fmax.reduce(np.fmax.reduce(between) - np.fmin.reduce(between))  # (3,), past any NaN
-    if change.min() < _NO_CHANGE * np.median(change) and np.median(change) > 1e-3 * np.nanmax(abs(between)):
-        raise ValueError(
-            f"no joint's {'xyz'[change.argmin()]} changes as the body moves, so these are 2D points with a constant "
-            "third coordinate. The models need 3D: triangulate from several cameras, or use a tracker that gives depth."
-        )
 
 
 def _rate(path: Path, own: float | None, given: float | None) -> dict[str, str]:

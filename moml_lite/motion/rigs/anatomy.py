@@ -19,6 +19,8 @@ HUMAN_PROPORTIONS = {
     ("left_hip", "right_hip"): (0.06, 0.55),
     ("left_shoulder", "right_shoulder"): (0.18, 1.0),
 }
+_LIMB_BONES = (("hip", "knee"), ("knee", "ankle"), ("shoulder", "elbow"), ("elbow", "wrist"))
+_RIGID = 0.001  # in leg lengths, so under a millimetre: no tracker is this steady
 ODD_RATIO = 1.3  # between two bones that should be about as long as each other
 CLEARLY_HANDED = 0.3  # see `handedness`
 _CLEAR_BEND = 0.35  # the sine of 20 degrees, beyond what a tracker makes of a straight knee
@@ -126,7 +128,7 @@ def odd_limbs(body: Landmarks, joints: JointMap) -> str | None:
 
     Sides that the rig names alike are not compared: a camera can be 50% off on a limb that it hardly sees.
     """
-    for a, b in (("hip", "knee"), ("knee", "ankle"), ("shoulder", "elbow"), ("elbow", "wrist")):
+    for a, b in _LIMB_BONES:
         left, right = (body.distance(f"{side}_{a}", f"{side}_{b}") for side in SIDES)
         if max(left, right) > ODD_RATIO * min(left, right) and not (joints.is_paired(a) and joints.is_paired(b)):
             return f"{a} to {b} is {left:.0f} mm on the left and {right:.0f} mm on the right"
@@ -134,6 +136,12 @@ def odd_limbs(body: Landmarks, joints: JointMap) -> str | None:
     if lower > ODD_RATIO * upper:
         return f"a forearm is {lower:.0f} mm long and an upper arm only {upper:.0f} mm"
     return None
+
+
+def is_rigid(body: Landmarks) -> bool:
+    """Whether the limbs keep their lengths, as those of a figure posed by angles do. Seen in a picture, they do not."""
+    lengths = np.hstack([length(body[f"{side}_{a}"] - body[f"{side}_{b}"]) for side in SIDES for a, b in _LIMB_BONES])
+    return not (np.fmax.reduce(lengths) - np.fmin.reduce(lengths) > _RIGID * body.leg).any()
 
 
 def knee_bend(body: Landmarks) -> np.ndarray:

@@ -21,6 +21,7 @@ from moml_lite.motion.rigs.placement import (
     GUESSED_UP,
     INCHES,
     LYING_UP,
+    check_not_flat,
     check_not_picture,
     convention_of,
     settle,
@@ -136,6 +137,8 @@ def calibrate(
     fault: str | None = "it is no whole body"
     if rig.body:
         body = Landmarks.of(poses, rig.body.index)
+        if not source.is_file and not anatomy.is_rigid(body):  # a file was checked by `to_motion`
+            check_not_flat(poses)
         check_not_picture(body)
         fault = inhuman(body, 1 if settled else _UNSETTLED_SLACK)
     if fault or not rig.body:

@@ -21,7 +21,14 @@ from moml_lite.motion.file_coordinates import (
 from moml_lite.motion.motion import Motion, Recording, checked_fps, checked_positions
 from moml_lite.motion.rigs.anatomy import Landmarks, inhuman, tracked, typical
 from moml_lite.motion.rigs.glitches import leading_poses, marked_lost, opening_frames
-from moml_lite.motion.rigs.joint_map import JointChoices, JointMap, map_if_whole, map_joints, skeleton_from_names
+from moml_lite.motion.rigs.joint_map import (
+    REQUIRED,
+    JointChoices,
+    JointMap,
+    map_if_whole,
+    map_joints,
+    skeleton_from_names,
+)
 from moml_lite.motion.rigs.keypoints import CONVENTIONS, KEYPOINT_SETS, keypoint_set
 from moml_lite.motion.rigs.up_axis import contradicts, evident_up, lying_up
 from moml_lite.motion.skeleton import Skeleton
@@ -35,6 +42,8 @@ ASSUMED = "assumed: it has no common unit, so the body is scaled to a typical ad
 INCHES = "assumed: this is an adult in inches, or a small child in cm"
 LYING_UP = "evident from the rest pose and the floor, on which the body lies"
 GUESSED_UP = "assumed: the body has not shown which way is up"
+_SAMPLE_FRAMES = 1000  # enough to see whether a take is 2D
+_NO_CHANGE = 1e-4  # as a share of the change along the other axes
 
 
 def to_motion(
@@ -55,11 +64,14 @@ def to_motion(
     1000.0
     """
     label = printable(recording.name) or "The recording"
+    count = len(recording.names) if recording.names else np.shape(recording.positions)[1]
+    positions = checked_positions(recording.positions, count, label)
+    if recording.rest is None and count >= len(REQUIRED):  # a rig posed by angles is 3D
+        with named(label):
+            check_not_flat(positions)
     if fps is None and recording.fps is None:
         raise ValueError(f"{label}: it states no frame rate. Give it with fps=, as in fps=120.")
     fps = checked_fps(recording.fps if fps is None else fps, label)
-    count = len(recording.names) if recording.names else np.shape(recording.positions)[1]
-    positions = checked_positions(recording.positions, count, label)
     with named(label):
         skeleton, choices = identify(positions, fps, recording.skeleton or recording.names, joints)
         source = Source(joints=choices, is_file=True).overridden(recording.unit_mm, recording.up, "stated by the file")
@@ -128,6 +140,19 @@ def _is_lifted(joints: JointMap, body: Landmarks) -> bool:
         return False
     x, y, depth = body["pelvis"][0]
     return bool(depth == 0 and (x or y or body.leg * 1000 < ADULT_LEG_MM[0]))
+
+
+def check_not_flat(positions: np.ndarray) -> None:
+    """Refuse a body's (frames, joints, 3) if they are 2D points that were given a constant third coordinate."""
+    poses = positions[:: len(positions) // _SAMPLE_FRAMES + 1]
+    poses = np.where(poses[..., :2].any(axis=2, keepdims=True), poses, np.nan)  # zeros may mark a lost joint
+    between = np.diff(poses, axis=1)  # from one joint to the next, so that it does not matter where the body is
+    change = np.fmax.reduce(np.fmax.reduce(between) - np.fmin.reduce(between))  # (3,), past any NaN
+    if change.min() < _NO_CHANGE * np.median(change) and np.median(change) > 1e-3 * np.nanmax(abs(between)):
+        raise ValueError(
+            f"no joint's {'xyz'[change.argmin()]} changes as the body moves, so these are 2D points with a constant "
+            "third coordinate. The models need 3D: triangulate from several cameras, or use a tracker that gives depth."
+        )
 
 
 def check_not_picture(body: Landmarks) -> None:

@@ -6,7 +6,17 @@ import numpy as np
 import pytest
 
 import moml_lite as ml
-from moml_lite.motion import BODY, KEYPOINT_SETS, LiveRetargeter, Motion, RetargetWarning, read_motion, retarget
+from moml_lite.motion import (
+    BODY,
+    KEYPOINT_SETS,
+    LiveRetargeter,
+    Motion,
+    Recording,
+    RetargetWarning,
+    read_motion,
+    retarget,
+    to_motion,
+)
 from moml_lite.motion.file_coordinates import ROTATIONS
 from tests.motion.trackers import LIMBS, OTHER_SIDE, as_set, changed, noisy, on_the_floor, pitched
 
@@ -305,3 +315,18 @@ def test_real_takes_on_the_floor_have_y_up_and_draw_no_warning(data_root, take):
     if not (path := data_root / "labs" / "accad" / f"{take}.bvh").exists():
         pytest.skip("ACCAD's takes are not in the data folder")
     assert retarget(read_motion(path)).report.decisions["up"].startswith("y,")
+
+
+@pytest.mark.parametrize("depths", [np.zeros(17), np.linspace(-150, 150, 17)])
+def test_2d_points_with_a_constant_third_coordinate_are_refused_without_a_file_too(clean, depths):
+    flat = clean.copy()
+    flat[..., 2] = depths
+    flat[3, 3], flat[5, 12] = np.nan, 0
+    for use in (
+        lambda: on_the_floor(LiveRetargeter("body", 25), flat[:10]),
+        lambda: retarget(Motion(flat, 25, BODY)),
+        lambda: retarget(Motion(flat, 25, BODY), unit="mm", up="y"),
+        lambda: to_motion(Recording(flat, BODY, fps=25)),
+    ):
+        with pytest.raises(ValueError, match="2D points with a constant third coordinate"):
+            use()
