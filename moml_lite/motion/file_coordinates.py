@@ -7,6 +7,7 @@ was read, assumed, repaired and lost on the way from the file to a body.
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from numbers import Real
 
 import numpy as np
@@ -109,20 +110,34 @@ class Source:
 
     def from_file(self, positions: np.ndarray) -> np.ndarray:
         """(..., 3) in the file's axes and unit -> mm, Y up."""
-        return _transformed(positions, self.unit_mm * self.axes)
+        return self._to_floor(positions)
 
     def to_file(self, positions: np.ndarray) -> np.ndarray:
         """(..., 3) in mm, Y up -> the file's axes and unit."""
-        return _transformed(positions, self.axes.T / self.unit_mm)
+        return self._to_file(positions)
+
+    @cached_property
+    def _to_floor(self) -> "_Transform":
+        return _Transform(self.unit_mm * self.axes)
+
+    @cached_property
+    def _to_file(self) -> "_Transform":
+        return _Transform(self.axes.T / self.unit_mm)
 
 
-def _transformed(positions: np.ndarray, matrix: np.ndarray) -> np.ndarray:
+class _Transform:
     """positions @ matrix.T. Where the matrix only swaps and scales, a NaN stays in its own coordinate."""
-    if np.count_nonzero(matrix) > 3:
-        return positions @ matrix.T
-    reordered = np.take(positions, abs(matrix).argmax(axis=1), axis=-1)
-    reordered *= matrix.sum(axis=1)  # in place, as a take can be large
-    return reordered
+
+    def __init__(self, matrix: np.ndarray) -> None:
+        self._mixing = matrix.T if np.count_nonzero(matrix) > 3 else None
+        self._order, self._scales = abs(matrix).argmax(axis=1), matrix.sum(axis=1)
+
+    def __call__(self, positions: np.ndarray) -> np.ndarray:
+        if self._mixing is not None:
+            return positions @ self._mixing
+        reordered = np.take(positions, self._order, axis=-1)
+        reordered *= self._scales
+        return reordered
 
 
 @dataclass(frozen=True, repr=False)
