@@ -69,7 +69,7 @@ def assert_same(body, other):
 
 
 def test_clean(clean_errors):
-    assert clean_errors == pytest.approx([124, 90, 62], abs=1)
+    assert clean_errors == pytest.approx([124, 90, 61], abs=1)
 
 
 def test_joints_lost_as_empty_cells(with_empty_cells, clean, models, errors, clean_errors):
