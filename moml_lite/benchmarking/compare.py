@@ -16,12 +16,12 @@ import torch
 from moml_lite.benchmarking.study import Study
 from moml_lite.benchmarking.table import IN_ROOM, NOT_CENTRED, Table
 from moml_lite.datasets import Dataset
-from moml_lite.datasets.seen import without_seen_takes
 from moml_lite.models import Forecaster, Kalman, OneEuro, Spec, ZeroVelocity
 from moml_lite.streaming import Faults, OnlinePredictor, Scores, evaluate, score, score_tracked
 from moml_lite.streaming.evaluation import Jitter
 from moml_lite.streaming.saved_state import fingerprint
 from moml_lite.streaming.scores import HORIZONS
+from moml_lite.streaming.seen import without_seen_takes
 from moml_lite.training import load
 
 Model = str | os.PathLike[str] | Forecaster

@@ -14,8 +14,8 @@ from moml_lite.benchmarking.study import Job, Row, Study
 from moml_lite.benchmarking.table import Table
 from moml_lite.checkpoint_files import finished
 from moml_lite.datasets import Dataset, dataset
-from moml_lite.datasets.seen import data_fingerprint
 from moml_lite.models import Forecaster
+from moml_lite.streaming.seen import data_fingerprint
 from moml_lite.training import checkpoints, load, recipe_for, train
 
 OWNER = "dataset.txt"  # in a dataset's folder of runs: the fingerprint of the takes that they were trained on

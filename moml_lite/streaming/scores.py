@@ -8,7 +8,6 @@ import numpy as np
 
 from moml_lite.datasets import Dataset, Take
 from moml_lite.datasets.base import TRACKER_FPS
-from moml_lite.datasets.seen import without_seen_takes
 from moml_lite.models import Forecaster
 from moml_lite.motion import BODY, LiveRetargeter, Motion, simulate_tracker
 from moml_lite.motion.lost_joints import last_seen
@@ -19,6 +18,7 @@ from moml_lite.streaming.margins import COVERAGE
 from moml_lite.streaming.online import OnlinePredictor
 from moml_lite.streaming.person import tracked
 from moml_lite.streaming.result import LIMB_JOINTS, Result, horizon_index, tracked_errors
+from moml_lite.streaming.seen import without_seen_takes
 
 IN_ROOM = {"room": "room_errors", "hold": "hold_room_errors"}  # where a Result has these measures
 

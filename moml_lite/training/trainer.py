@@ -23,12 +23,12 @@ from tqdm import tqdm
 from moml_lite.atomic import PathLike
 from moml_lite.checkpoint_files import load
 from moml_lite.datasets import Dataset
-from moml_lite.datasets.seen import describe_data, finished_on
 from moml_lite.models import KINDS, Backbone, Forecaster, Frozen, Spec, Whiten, frame_times
 from moml_lite.models.config import build
 from moml_lite.models.losses import distance_named
 from moml_lite.streaming import score
 from moml_lite.streaming.saved_state import fingerprint
+from moml_lite.streaming.seen import describe_data, finished_on
 from moml_lite.terminal import printable
 from moml_lite.training.clips import Clips
 from moml_lite.training.devices import FasterLoop, blocks_of, can_record, choose_device

@@ -8,7 +8,7 @@ import pytest
 
 import moml_lite as ml
 from moml_lite.datasets.folder import assign_splits
-from moml_lite.datasets.seen import without_seen_takes
+from moml_lite.streaming.seen import without_seen_takes
 from tests.datasets.layouts import write_takes
 
 QUICK = {"steps": 1, "batch_size": 2, "validations": 1, "progress": False}

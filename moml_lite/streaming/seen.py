@@ -3,23 +3,19 @@
 Names cannot tell: every `Dataset.from_bodies` is called "custom", and a folder keeps its name when takes are added.
 """
 
-from __future__ import annotations
-
 import hashlib
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import PurePosixPath
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from moml_lite.datasets.base import Dataset, Take, stretches
 from moml_lite.datasets.files import listing
+from moml_lite.models import Forecaster
 from moml_lite.motion.lost_joints import is_lost
 from moml_lite.terminal import printable
-
-if TYPE_CHECKING:  # opening a dataset needs no PyTorch
-    from moml_lite.models import Forecaster
 
 
 def describe_data(model: Forecaster, data: Dataset) -> dict[str, str]:
