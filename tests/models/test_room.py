@@ -107,3 +107,10 @@ def test_what_cannot_go_in_the_room_is_explained():
         Room.inner_spec(Spec(past_frames=3))
     with pytest.raises(ValueError, match=r"Room\(Memory\(model.base\)\)"):
         Memory(Room(BASES["frozen"]()))
+
+
+def test_a_revised_guess_replaces_the_pose_that_was_stored(world):
+    model, guessed = Room(BASES["frozen"]()).double(), world[None, :10].clone()
+    guessed[:, -2:, 1] += 50
+    state = model.observe(model.observe({}, guessed), world[None, 1:11])
+    torch.testing.assert_close(state["room.frames"][:, -10:], apart(world[None, :11]))

@@ -66,13 +66,17 @@ class Room(Wrapper):
         return replace(spec, skeleton=APART, past_frames=2 * spec.past_frames)
 
     def extended(self, own: State, newest: Tensor) -> State:
-        """Room's own state, once the last of the poses `newest` (batch, frames, 17, 3) has arrived."""
+        """Room's own state, once the last of the poses `newest` (batch, frames, 17, 3) has arrived.
+
+        The others replace their stored copies, since a stream revises its guesses when a lost joint is seen again.
+        """
         length = self.history_frames + self.spec.future_frames
         if own:
-            pose, lines = newest[:, -1:], own["room.across"]
-            line = across(pose)
-            line = line.lerp(lines[:, -1:], held_share(line))  # the next step of `steadied`
-            poses, lines = torch.cat([own["room.poses"][:, 1:], pose], dim=1), torch.cat([lines[:, 1:], line], dim=1)
+            poses = torch.cat([own["room.poses"][:, 1 : length + 1 - newest.shape[1]], newest], dim=1)
+            lines = across(poses)
+            lines = lines.lerp(
+                own["room.across"], held_share(lines)
+            )  # `steadied`: each has its forerunner in the state
         else:
             poses = last_frames(newest, length)
             lines = steadied(across(poses), torch)
