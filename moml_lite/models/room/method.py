@@ -73,10 +73,8 @@ class Room(Wrapper):
         length = self.history_frames + self.spec.future_frames
         if own:
             poses = torch.cat([own["room.poses"][:, 1 : length + 1 - newest.shape[1]], newest], dim=1)
-            lines = across(poses)
-            lines = lines.lerp(
-                own["room.across"], held_share(lines)
-            )  # `steadied`: each has its forerunner in the state
+            lines, before = across(poses), own["room.across"]  # each frame's forerunner is in the state
+            lines = lines.lerp(before, held_share(lines))  # so this is one step of `steadied`, for all at once
         else:
             poses = last_frames(newest, length)
             lines = steadied(across(poses), torch)
