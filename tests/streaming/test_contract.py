@@ -105,7 +105,7 @@ def test_evaluate_equals_the_online_predictor_and_has_its_margins(model, body):
         if online.ready and model.spec.starts_subtask(frame + 1):
             said |= {(frame, delay): online.predict(latency=delay) for delay in delays}
             margins |= {(frame, delay): online.margin(latency=delay) for delay in delays if online.has_margins}
-    for latency in {0, delays[-1], ml.jitter(0, delays[-1])}:
+    for latency in [*delays, ml.jitter(0, delays[-1])]:
         result = ml.evaluate(model, take, latency)
         asked = list(zip(result.newest, result.latency, strict=True))
         assert result.newest.tolist()[:4] == [
@@ -120,7 +120,7 @@ def test_evaluate_equals_the_online_predictor_and_has_its_margins(model, body):
 def test_frames_that_have_not_arrived_change_no_prediction_of_evaluate(model, body):
     take, cut = body[:55], model.spec.past_frames + 2 * model.spec.future_frames  # just after the third sub-task's past
     other = changed(take, np.s_[cut:], body.positions[65 + cut :])
-    for latency in {0, latencies(model)[-1]}:
+    for latency in latencies(model):
         before, after = (ml.evaluate(model, each, latency).predictions for each in (take, other))
         np.testing.assert_array_equal(before[:3], after[:3])
         assert np.abs(before[3] - after[3]).max() > 1
