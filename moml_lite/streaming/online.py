@@ -103,13 +103,11 @@ class OnlinePredictor:
         return self._stream.margins is not None
 
     @property
+    @in_turn
     def state(self) -> Mapping[str, object]:
         """What this stream has learned."""
-        with self._turns.lock:
-            return {
-                name: recordable(value) if torch.is_tensor(value) else value
-                for name, value in self._stream.state.items()
-            }
+        state = self._stream.state
+        return {name: recordable(value) if torch.is_tensor(value) else value for name, value in state.items()}
 
     @in_turn
     def observe(self, pose: ArrayLike, t: float | None = None) -> None:

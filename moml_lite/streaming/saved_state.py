@@ -74,7 +74,7 @@ STREAM_FORM_NAMES = {"trust": "guard", "ridge": "sums", "steps": "descent.steps"
 
 
 def from_version_1(state: State, model: Forecaster) -> State:
-    """The same state under today's names. What a restored stream would drop at once is left out."""
+    """The same state under today's names."""
     if "history.before" in state:
         state = stream_form_of_version_1(state)
     if "memory.lower" in state:
@@ -84,6 +84,7 @@ def from_version_1(state: State, model: Forecaster) -> State:
 
 
 def stream_form_of_version_1(state: State) -> State:
+    """Theta gets its task axis. The forecasts that waited to be judged are left out, as any break drops them."""
     renamed = {"history.unbroken": torch.tensor(False)}
     for name, tensor in state.items():
         part, dot, rest = name.partition(".")

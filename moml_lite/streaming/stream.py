@@ -4,7 +4,6 @@ A model is handed poses only from `Stream.recent`, which holds frames that have 
 """
 
 from collections.abc import Iterator, Sequence
-from contextlib import nullcontext
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -80,6 +79,8 @@ def step(streams: Sequence[Stream]) -> None:
 
 def predict(streams: Sequence[Stream], times: np.ndarray) -> list[Tensor]:
     """Each stream's poses (K, joints, 3) at its row of `times` (streams, K), in frames after its newest."""
+    if not streams:
+        return []
     for batch in batches([stream for stream in streams if stream.prediction is None]):
         past = batch[0].tensor(np.stack([stream.past for stream in batch]))
         with batch[0].running():
@@ -90,7 +91,7 @@ def predict(streams: Sequence[Stream], times: np.ndarray) -> list[Tensor]:
     asked = {each.trajectory: np.zeros((each.rows, times.shape[1])) for each in predictions}
     for each, own in zip(predictions, times, strict=True):
         asked[each.trajectory][each.row] = own
-    with streams[0].running() if streams else nullcontext():
+    with streams[0].running():
         poses = {trajectory: trajectory(streams[0].tensor(rows)) for trajectory, rows in asked.items()}
     return [poses[each.trajectory][each.row] for each in predictions]
 
