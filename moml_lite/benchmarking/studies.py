@@ -246,8 +246,8 @@ SYSTEM_STUDIES = (
     Study("systems-papers", "The same, by the papers' CMU protocol.", every_system(papers=True), data="cmu-papers"),
     Study(
         "nermo",
-        "NeRMo beside one matrix and ALIEN, by the papers' CMU protocol.",
-        (ZERO, *map(beside_linear, ("linear", "nermo", "alien"))),
+        "NeRMo beside one matrix, by the papers' CMU protocol.",
+        (ZERO, *map(beside_linear, ("linear", "nermo"))),
         data="cmu-papers",
     ),
 )

@@ -46,6 +46,7 @@ ORIGINAL = {  # how Mao et al. trained LTD: with no augmentation, and the weight
 }  # fmt: skip
 FIFTY_EPOCHS = {"epochs": 50, "validations": 50}
 AS_PRINTED: dict[str, Any] = {"second_order": False, "learn_start": False, "learn_rates": False, "inner_lr": 0.1}
+EQ_7: dict[str, Any] = {"centred": False, "initial_penalty": 10.0}  # Fast-MoML as printed
 LESSON_04 = ORIGINAL | {"steps": 1200, "lr": 0.025, "decay": None, "log_lr_factor": 3.0, "keep_last": True}
 THREE_LARGE_STEPS = {"inner_steps": 3, "inner_lr": 0.5, "inner_loss": "mpjpe"}
 ONE_SMALL_STEP = {"inner_steps": 1, "inner_lr": 0.01, "inner_loss": "squared"}  # that of the shipped ltd-fc
@@ -99,7 +100,7 @@ TRIALS = (
         (
             *moml_trial(papers=False),
             on_trial("ltd-fc, Algorithm 1 as printed", "fc-printed", "ltd-fc", **AS_PRINTED),
-            on_trial("ltd-fast, eq. 7 as printed", "fast-printed", "ltd-fast", centred=False, initial_penalty=10.0),
+            on_trial("ltd-fast, eq. 7 as printed", "fast-printed", "ltd-fast", **EQ_7),
         ),
     ),
     Study(
@@ -143,7 +144,7 @@ TRIALS = (
             maml("ltd-fc", "fc"),
             maml("ltd-gc", "gc", "ltd-gc"),
             maml("ltd-fast", "fast", "ltd-fast"),
-            maml("ltd-fast, eq. 7 as printed", "fast-printed", "ltd-fast", centred=False, initial_penalty=10.0),
+            maml("ltd-fast, eq. 7 as printed", "fast-printed", "ltd-fast", **EQ_7),
         ),
     ),
     Study(
@@ -165,6 +166,8 @@ TRIALS = (
 # 2. The larger trials. Each job's size on a CPU is in its `lite`, so `--preset paper` runs it at the published size.
 
 ON_LARGE = FROM_THE_START | {"full_rate": 0.15, "validations": 3}
+ONLY_THE_FUTURE = {"ltd": {"whole_window": False}, "mixer": {}, "spgsn": {"whole_window": False}}  # MoML's eq. 5
+BEST_INNER_RATE = 0.1  # of those in moml-suspects, on validation. Training learns a factor on it.
 
 
 def large(name: str, recipe: str, **settings: Any) -> Job:
@@ -172,23 +175,46 @@ def large(name: str, recipe: str, **settings: Any) -> Job:
     return Job(f"large-{name}", recipe, settings, ON_LARGE)
 
 
-def with_controls(adapter: str) -> tuple[Row, Row, Row]:
+def frozen(backbone: str) -> Row:
+    return Row(backbone, large(backbone, backbone, **ONLY_THE_FUTURE[backbone]))
+
+
+def with_controls(backbone: str, adapter: str) -> tuple[Row, Row, Row]:
     """Adapters that are trained with no inner step; MoML's weights when they do not adapt; and MoML."""
-    name, settings = f"ltd-{adapter}", {"adapter": adapter, "whole_window": False}
-    control = Row(f"{name}, no inner step", large(f"{name}-control", "ltd-fc", inner_steps=0, **settings), "ltd")
-    job = large(name, "ltd-fc", **settings)
+    name, recipe = f"{backbone}-{adapter}", f"{backbone}-fc"
+    settings = {"adapter": adapter, "inner_lr": BEST_INNER_RATE, **ONLY_THE_FUTURE[backbone]}
+    control = Row(f"{name}, no inner step", large(f"{name}-control", recipe, inner_steps=0, **settings), backbone)
+    job = large(name, recipe, **settings)
     return control, Row(f"{name}, switched off", job, control.label, switched_off), Row(name, job, control.label)
 
 
-LARGE_LTD, LARGE_FAST = large("ltd", "ltd", whole_window=False), large("ltd-fast", "ltd-fast")
+LARGE_FAST = large("ltd-fast", "ltd-fast")
+MAML = {"adapt": "all", **ONLY_THE_FUTURE["ltd"]}  # every weight adapts, so a step is three times as slow
 MOML_LARGE = (
-    Row("ltd", LARGE_LTD),
+    frozen("ltd"),
     Row("ltd, 20 frames", large("ltd-20-frames", "ltd-history", history_frames=20), "ltd"),  # the support and the query
-    *(each for adapter in ("fc", "gc", "fc-left", "gc-left") for each in with_controls(adapter)),
+    *(each for adapter in ("fc", "gc", "fc-left", "gc-left") for each in with_controls("ltd", adapter)),
     Row("ltd-fast, switched off", LARGE_FAST, "ltd", switched_off),
     Row("ltd-fast", LARGE_FAST, "ltd"),
-    Row("ltd-fast, eq. 7 as printed", large("fast-printed", "ltd-fast", centred=False, initial_penalty=10.0), "ltd"),
+    Row("ltd-fast, eq. 7 as printed", large("fast-printed", "ltd-fast", **EQ_7), "ltd"),
+    Row("ltd + MAML", large("maml", "ltd-fc", adapter="none", **MAML), "ltd", one_seed=True),
+    Row("ltd-fc + MAML", large("fc-maml", "ltd-fc", **MAML), "ltd-fc", one_seed=True),
+    # In the paper's LTD each coordinate is a node. That gives eq. 7 three times the rows, and a third of the outputs.
+    Row("ltd on coordinates", large("coordinates", "ltd", nodes="coordinates", **ONLY_THE_FUTURE["ltd"]), "ltd"),
+    Row(
+        "eq. 7 on coordinates", large("fast-coordinates", "ltd-fast", nodes="coordinates", **EQ_7), "ltd on coordinates"
+    ),
 )
+
+
+def both_adapters(backbone: str) -> tuple[Row, ...]:
+    return frozen(backbone), *with_controls(backbone, "fc"), *with_controls(backbone, "gc")
+
+
+def beside_control(adapter: str) -> tuple[Row, Row]:
+    control, _, method = with_controls("ltd", adapter)
+    return replace(control, control=None), method
+
 
 # LTD's published depth, dropout, graph and batches, with no augmentation. Only the width and the schedule are cut.
 NARROW = ORIGINAL | {"nodes": "coordinates", "depth": 12, "dropout": 0.5, "low_pass": True, "width": 32}
@@ -224,14 +250,25 @@ def table_2(label: str, **changes: Any) -> Row:
     return Row(label, job, None if label == "full" else "full")
 
 
+def for_longer(recipe: str, **settings: Any) -> Row:
+    """A step of ALIEN takes about as long as three of LTD. So this control has about the same time to train."""
+    longer = Job(f"large-{recipe}-longer", recipe, settings, ON_LARGE | {"steps": 3 * ON_LARGE["steps"]})
+    return Row(f"{recipe}, three times the steps", longer, recipe)
+
+
 ON_CMU: dict[str, Any] = {"coefficients": 8}  # of the DCT, as in ALIEN's supplement
 FOR_LATENCY = (
     Row("ltd-sliced", large("ltd-sliced", "ltd-sliced")),
     Row("alien", large("alien", "alien", **ON_CMU), "ltd-sliced"),
 )
+LATE_RIVALS = (
+    Row("ses-gcn", large("ses-gcn", "ses-gcn", max_latency=5), "ltd-sliced"),
+    Row("nermo", large("nermo", "nermo", max_latency=5), "ltd-sliced", one_seed=True),
+)
 WITH_NO_LATENCY = (
-    Row("ltd", LARGE_LTD),
+    frozen("ltd"),
     Row("alien, trained with no latency", large("alien-prompt", "alien", max_latency=0, **ON_CMU), "ltd"),
+    for_longer("ltd", **ONLY_THE_FUTURE["ltd"]),
 )
 TABLE_2 = (
     table_2("full"),
@@ -245,9 +282,24 @@ LATE = replace(IN_LABS, latency=jitter(0, 5), cut=as_one_lab)
 
 LARGER_TRIALS = (
     replace(IN_LABS, name="moml-large", question="MoML from the first step, in five labs.", rows=MOML_LARGE),
+    replace(IN_LABS, name="moml-large-mixer", question="The same, on MotionMixer.", rows=both_adapters("mixer")),
+    replace(IN_LABS, name="moml-large-spgsn", question="The same, on SPGSN.", rows=both_adapters("spgsn")),
+    replace(
+        IN_LABS,
+        name="moml-large-along",
+        question="Does the gain last along a take? MoML's Fig. 6.",
+        rows=(*beside_control("fc"), *beside_control("gc")),
+        edges=(0, 10),
+        cut=as_one_lab,
+    ),
     Study("moml-suspects", "Why might MoML lose with a deep LTD and dropout?", SUSPECTS, "cmu-papers", "validation"),
     replace(IN_LABS, name="alien-large", question="ALIEN with no latency, in five labs.", rows=WITH_NO_LATENCY),
-    replace(LATE, name="alien-large-late", question="ALIEN at latencies of 0 to 5, in five labs.", rows=FOR_LATENCY),
+    replace(
+        LATE,
+        name="alien-large-late",
+        question="ALIEN at latencies of 0 to 5, in five labs.",
+        rows=(*FOR_LATENCY, *LATE_RIVALS, for_longer("ltd-sliced")),
+    ),
     replace(
         IN_LABS,
         name="alien-large-between",
