@@ -266,6 +266,8 @@ def _run_study(sweep: "Sweep", study: "Study", out: Path | None, overwrite: bool
     earlier = Table.read(path) if keep and path.exists() else None
     table = sweep.run(study, earlier)
     say(f"\n{study.name}: {study.question}\n{table}\n\nIn mm, at {table.group_ms:.0f} ms:\n{table.text(True)}")
+    if table.labs:
+        say(f"\nAround the pelvis, as the papers measure:\n{table.around_pelvis()}")
     if quoted := beside_published(table):
         say(f"\n{quoted}")
     if earlier and all(table.models[row]["weights"] == facts["weights"] for row, facts in earlier.models.items()):
