@@ -25,7 +25,7 @@ from moml_lite.benchmarking.study import (
     row,
     without_validation,
 )
-from moml_lite.benchmarking.trials import FOR_PAPERS, LARGER_TRIALS, TRIALS, on_trial, switched_off
+from moml_lite.benchmarking.trials import FOR_PAPERS, LARGER_TRIALS, TRIALS, on_trial
 from moml_lite.models import IgnoreLatency, MirrorAverage, Room, StreamFastMoML, StreamMoML
 from moml_lite.streaming import Faults, jitter
 from moml_lite.training import load
@@ -59,20 +59,8 @@ def is_shipped(job: Job, data: str) -> bool:
     return any(job == each and data == (each.data or "cmu-stream") for each in SHIPPED)
 
 
-def on_and_off(recipe: str) -> tuple[Row, Row]:
-    off = Row(f"{recipe}, switched off", Job(recipe), wrap=switched_off)
-    return off, row(Job(recipe), off.label)
-
-
-WITH_MOML = ("ltd-fc", "ltd-gc", "ltd-fast", "mixer-fc", "mixer-gc", "spgsn-fc", "spgsn-gc")
 SHIPPED_STUDIES = (
     Study("test", "The models shipped from cmu-stream: MoML's Tables 1 to 3 and Fig. 5.", (ZERO, *FROM_CMU_STREAM)),
-    Study(
-        "switched-off",
-        "The shipped MoML models in five labs, against the same weights that do not adapt.",
-        tuple(each for recipe in WITH_MOML for each in on_and_off(recipe)),
-        scored_on=FIVE_LABS,
-    ),
     Study("along-stream", "Error by time into the take: MoML's Fig. 6.", ON_LTD, edges=(0, 5, 10, 20)),
     Study("seeds", "The headline rows, trained three times.", (*ON_LTD, *UNDER_LATENCY[:2]), seeds=(0, 1, 2)),
     *(
@@ -331,7 +319,7 @@ STUDIES = {
     study.name: study
     for study in (*SHIPPED_STUDIES, *ROOM_STUDIES, *TRIALS, *LARGER_TRIALS, *SYSTEM_STUDIES, *OTHER_STUDIES)
 }
-UNSTORED = ("five-labs-choice", "forms-large", "nermo", "chico", *(s.name for s in LARGER_TRIALS))
+UNSTORED = ("five-labs-choice", "forms-large", "chico")
 STORED = [name for name in STUDIES if name not in UNSTORED]
 """Those whose results the project keeps. CHICO cannot be downloaded."""
 

@@ -1,7 +1,7 @@
 """The studies that train MoML or ALIEN to test a claim of its paper.
 
-`TRIALS` are small, and the lessons and docs/results.md show their results. `LARGER_TRIALS` ask the same questions with
-closer controls and more people. They have no stored results.
+`TRIALS` are those that the lessons look into, and MoML at its published size. `LARGER_TRIALS` have closer controls and
+more people, and give the verdicts of docs/results.md.
 """
 
 from dataclasses import replace
@@ -87,12 +87,6 @@ def maml(label: str, name: str, recipe: str = "ltd-fc", **settings: Any) -> Row:
     return Row(label, job, None if label == "ltd" else "ltd")
 
 
-def inr(label: str, **settings: Any) -> Row:
-    """A row of ALIEN's Table 2."""
-    job = Job(f"alien-{label.lower().replace(' ', '-')}", "alien", settings, {"steps": 1000, "validations": 1})
-    return Row(label, job, None if label == "full" else "full")
-
-
 TRIALS = (
     Study(
         "trial",
@@ -146,19 +140,6 @@ TRIALS = (
             maml("ltd-fast", "fast", "ltd-fast"),
             maml("ltd-fast, eq. 7 as printed", "fast-printed", "ltd-fast", **EQ_7),
         ),
-    ),
-    Study(
-        "alien-ablation",
-        "The implicit network's design: ALIEN's Table 2.",
-        (
-            inr("full"),
-            inr("no Fourier features", frequencies=0),
-            *(inr(f"depth {depth}", depth=depth) for depth in (1, 3, 7)),
-            *(inr(f"width {width}", width=width) for width in (8, 32)),
-            inr("no reconstruction head", reconstruction=0.0),
-        ),
-        split="validation",
-        latency=jitter(0, 5),
     ),
 )
 
@@ -278,12 +259,13 @@ TABLE_2 = (
     table_2("multiplied by time", velocity_heads=True),
 )
 IN_LABS = Study("", "", (), "cmu-large", seeds=(0, 1, 2), scored_on=FIVE_LABS)
+ONE_SEED = replace(IN_LABS, seeds=(0,))
 LATE = replace(IN_LABS, latency=jitter(0, 5), cut=as_one_lab)
 
 LARGER_TRIALS = (
     replace(IN_LABS, name="moml-large", question="MoML from the first step, in five labs.", rows=MOML_LARGE),
-    replace(IN_LABS, name="moml-large-mixer", question="The same, on MotionMixer.", rows=both_adapters("mixer")),
-    replace(IN_LABS, name="moml-large-spgsn", question="The same, on SPGSN.", rows=both_adapters("spgsn")),
+    replace(ONE_SEED, name="moml-large-mixer", question="The same, on MotionMixer.", rows=both_adapters("mixer")),
+    replace(ONE_SEED, name="moml-large-spgsn", question="The same, on SPGSN.", rows=both_adapters("spgsn")),
     replace(
         IN_LABS,
         name="moml-large-along",

@@ -90,10 +90,8 @@ def test_seeds_are_one_row_with_the_best_in_bold_and_a_label():
 
 def test_a_caption_speaks_only_of_the_split_that_was_scored():
     assert "61 (test)" in Table.shipped("test").latex()
-    assert (
-        "61" not in Table.shipped("alien-ablation").caption()
-        and "by subject" in Table.shipped("alien-ablation").caption()
-    )
+    caption = replace(Table.shipped("test"), split="validation").caption()
+    assert "61" not in caption and "by subject" in caption
 
 
 def test_no_name_is_markup_in_latex(tmp_path):
