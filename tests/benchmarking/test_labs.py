@@ -109,7 +109,7 @@ def test_the_command_scores_only_the_rows_that_are_new(tmp_path, monkeypatch, ca
     earlier = Table.read(tmp_path / "growing.json")
     assert list(earlier) == ["zero-velocity", "ltd", "room"]
     printed = capsys.readouterr().out
-    assert str(earlier) in printed and str(earlier.around_pelvis()) in printed
+    assert earlier.caption() in printed and earlier.around_pelvis().caption() in printed
 
     changed = replace(STUDIES["growing"], rows=(Row("ltd", Job("mixer")),))
     assert Sweep().run(changed, earlier)["ltd"] is not earlier["ltd"] and scored[-1] == "mixer"

@@ -1,4 +1,6 @@
-"""The studies with no stored result run from start to end, and their controls differ in what they say."""
+"""The larger trials run from start to end, and their controls differ in what they say."""
+
+import re
 
 import numpy as np
 import pytest
@@ -30,10 +32,12 @@ def sweep(tmp_path, monkeypatch):
 @pytest.mark.parametrize("name", [*(study.name for study in LARGER_TRIALS), "nermo", "forms-large"])
 def test_a_study_runs_at_two_steps(name, sweep):
     study, table = STUDIES[name], sweep.run(name)
-    assert table.controls == {row.label: row.control for row in study.rows if row.control}
+    span = ", 0-10 s" * bool(study.edges)  # no take here is longer
+    assert table.controls == {row.label + span: row.control + span for row in study.rows if row.control}
     gains = np.array([table.gain(label) for label in table.controls])
     assert np.isfinite(gains if study.scored_on == "five-labs" else gains[:, 0]).all()  # six people give an interval
-    jobs = {row.label: row.job.name for row in study.rows if row.job and not row.wrap}
+    trained = [row for row in study.rows if row.job and not row.wrap and "the steps" not in row.label]
+    jobs = [row.label + span for row in trained]
     assert len({table.models[label]["weights"] for label in jobs}) == len(jobs)  # so every setting has an effect
     if name == "forms-large":
         frozen, *forms = (sweep.model(row.job, TRAINED_ON, 0) for row in study.rows if not row.wrap)
@@ -48,9 +52,15 @@ def differences(study, label):
     return {name for name in ours | theirs if ours.get(name) != theirs.get(name)}
 
 
-@pytest.mark.parametrize("adapter", ["fc", "gc", "fc-left", "gc-left"])
-def test_adapters_differ_from_their_control_only_in_the_inner_step(adapter):
-    assert differences("moml-large", f"ltd-{adapter}") == {"inner_steps"}
+@pytest.mark.parametrize("study", ["moml-large", "moml-large-mixer", "moml-large-spgsn", "moml-large-along"])
+def test_adapters_differ_from_their_control_only_in_the_inner_step(study):
+    adapting = [row.label for row in STUDIES[study].rows if re.fullmatch(r"\w+-[fg]c(-left)?", row.label)]
+    assert len(adapting) >= 2 and all(differences(study, label) == {"inner_steps"} for label in adapting)
+
+
+@pytest.mark.parametrize(("study", "control"), [("alien-large", "ltd"), ("alien-large-late", "ltd-sliced")])
+def test_a_longer_control_differs_only_in_its_steps(study, control):
+    assert differences(study, f"{control}, three times the steps") == {"steps"}
 
 
 @pytest.mark.parametrize(("study", "first"), [("moml-suspects", 2), ("alien-large-design", 1)])

@@ -29,10 +29,10 @@ assert final["a longer past"] < 1.05 * final["MoML"]
 # after: real, paper = Table.shipped("maml-ablation"), published("MoML Table 4")
 assert all(real.gain(row)[0] < 3 for row in real.controls)
 
-# after: trial = Table.shipped("trial")
+# after: trial = Table.shipped("moml-large").around_pelvis()
 for row in ["ltd-fc", "ltd-gc"]:
-    assert min(trial[row].gain_by_group(trial["ltd"], 400).values()) > 0 and trial.gain(row)[0] < 3
-assert abs(trial.gain("ltd-fc, Algorithm 1 as printed")[0]) < 1
+    assert 3 < trial.gain_between(*trial.pair(row, "ltd"))[0] < 7 and 0 < trial.gain_between(*trial.pair(row))[0] < 1
+    assert len(trial.seeds(row)) == 3 and len(set(trial[row].groups)) == 26
 
 # after: board = viz.scoreboard(rows)
 assert all(abs(gain) < 1 for gain in board.gains["04 · the last window, meta-trained"].values())

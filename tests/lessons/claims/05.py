@@ -14,6 +14,13 @@ assert max(printed) < min(centred[:4]) < 0.9 * centred[-1] and printed[-1] < 1.0
 # after: ablation = Table.shipped("maml-ablation")
 assert printed > 1.1 * frozen and centred < 1.01 * frozen
 
+# after: trial = Table.shipped("moml-large").around_pelvis()
+ours, *as_printed = (
+    trial.gain_between(*trial.pair(row)) for row in ["ltd-fast", "ltd-fast, eq. 7 as printed", "eq. 7 on coordinates"]
+)
+assert round(ours[0]) == 1 and len(trial.seeds("eq. 7 on coordinates")) == 3
+assert all(100 * (1 - printed / frozen) < gain < 0 and high - low > 10 for gain, low, high in as_printed)
+
 # after: def train_penalty(loss, steps=50):
 assert paths["punching (generated)"][-1] < 30 < min(paths["jumping"][-1], paths["climbing"][-1], fast.penalty)
 assert fast.config()["initial_penalty"] == 1000

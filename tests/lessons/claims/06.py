@@ -21,8 +21,16 @@ assert gain("slice", "ignore the delay", 5, 80)[0] > 15
 assert all(abs(gain("ALIEN", "slice", frames, ms)[0]) < 5 for frames in range(6) for ms in (80, 400))
 assert all(low < 0 < high for _, low, high in (gain("ALIEN", "slice", frames, 400) for frames in range(6)))
 
+# after: larger = Table.shipped("alien-large-late")
+(ahead, low, _), (behind, _, _) = (
+    larger.gain_between(*larger.pair("alien", control))
+    for control in ["ltd-sliced", "ltd-sliced, three times the steps"]
+)
+assert low > 0 and ahead < 11 / 2 and behind < 0
+assert len(larger.seeds("alien")) == 3 and len(set(larger["alien"].groups)) == 26
+
 # after: between = Table.shipped("between-frames")["alien"].mpjpe(380)
 assert abs(between / np.mean([before, after]) - 1) < 0.03
 
-# after: ablation, paper = Table.shipped("alien-ablation"), published("ALIEN Table 2")
-assert 0 < extra.pop("no Fourier features") < 10 and max(map(abs, extra.values())) < 3
+# after: ablation, paper = Table.shipped("alien-large-design"), published("ALIEN Table 2")
+assert max(map(abs, extra.values())) < 2 and len(ablation.seeds("full")) == 1

@@ -41,3 +41,5 @@ assert len(papers.steps("ltd-memory")) > len(papers.steps("ltd")) and papers.ste
 assert nominal < quoted["LTD (quoted)"] and abs(papers.gain("ltd-fc")[0]) < 1
 large = Table.shipped("paper-size")
 assert large.gain("ltd-gc")[0] < 0 and len(large.seeds("ltd-gc")) == 1
+narrow = Table.shipped("moml-suspects")
+assert narrow["ltd-gc"].mpjpe(400) < narrow["ltd"].mpjpe(400)
