@@ -75,7 +75,9 @@ def latex_table(cells: Sequence[Sequence[str]], caption: str, controls: Mapping[
     tightest = max(6, 1 + max(width(word) for row in cells for word in re.split(f"(?<=-)| |{INNER_WORD}", row[0])))
     narrowest = tightest if tightest + sum(widths.values()) <= TEXT_WIDTH else NARROWEST_LABELS
     tables: list[str] = []
-    for columns in in_groups(widths, TEXT_WIDTH - min(labels_width, narrowest)):
+    if against:  # the gain stays in the first table, beside the errors that it compares
+        widths = {len(header) - 1: widths[len(header) - 1]} | widths
+    for columns in map(sorted, in_groups(widths, TEXT_WIDTH - min(labels_width, narrowest))):
         spare = TEXT_WIDTH - sum(widths[i] for i in columns)
         wraps = labels_width > spare
         layout = (f"p{{{spare:.1f}em}}" if wraps else "l") + "r" * len(columns)
