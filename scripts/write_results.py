@@ -6,7 +6,8 @@ writes each.
 
 import re
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
+from functools import cache
+from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,7 +17,7 @@ from moml_lite.atomic import atomic_path
 from moml_lite.benchmarking import Table
 from moml_lite.benchmarking.published import published, published_means
 from moml_lite.benchmarking.studies import SYSTEMS
-from moml_lite.benchmarking.table import Gain, mean_scores, number_cell
+from moml_lite.benchmarking.table import Gain, mean_cell, number_cell
 from moml_lite.benchmarking.training_notes import training
 from moml_lite.streaming import Scores
 
@@ -41,7 +42,14 @@ def parameters(table: Table, label: str) -> str:
 # fixed rules, unless the experiment has a `doubt`.
 
 NEGLIGIBLE = 2.0  # per cent: short runs differ by as much
-NO_ADAPTERS, TRAINED_LATE, OUR_FORM = "abc"  # the doubts, which docs/results.md explains under these letters
+WEAK_RIVAL, NARROWER = "ab"  # the doubts, which docs/results.md explains under these letters
+
+
+@cache
+def as_the_papers_measure(study: str) -> Table:
+    """A stored study, with its errors around the pelvis."""
+    table = Table.shipped(study)
+    return table.around_pelvis() if table.labs else table
 
 
 class Comparison(NamedTuple):
@@ -52,12 +60,7 @@ class Comparison(NamedTuple):
     against: str | None = None
 
     def table(self) -> Table:
-        """Around the pelvis, as the papers measure. "latency-*" is the mean of the six latencies."""
-        if self.study == "latency-*":
-            tables = [Table.shipped(f"latency-{frames}") for frames in range(6)]
-            return replace(tables[0], scores={row: mean_scores([each[row] for each in tables]) for row in tables[0]})
-        table = Table.shipped(self.study)
-        return table.around_pelvis() if table.labs else table
+        return as_the_papers_measure(self.study)
 
     def gain(self) -> Gain:
         """With its interval over people; or if they are too few, between the gains of the worst and the best person."""
@@ -69,7 +72,8 @@ class Comparison(NamedTuple):
     def cells(self) -> list[str]:
         """The control, the gain, and the study with its number of seeds."""
         table = self.table()
-        control, seeds = self.against or table.control_of(self.row), len(table.seeds(self.row))
+        control = self.against or table.control_of(self.row)
+        seeds = min(len(table.seeds(label)) for label in (self.row, control))
         return [control, table.gain_cell(self.row, control), f"`{self.study}`, {seeds} seed{'s' * (seeds > 1)}"]
 
 
@@ -121,56 +125,65 @@ def claim_row(paper: str, claim: Claim) -> list[str]:
     return [claim.text, theirs, *claim.found.cells(), outcome]
 
 
-def adapters_improve(backbone: str, study: str, doubt: str, source: str, *column: str) -> list[Claim]:
+ON_BACKBONES = {"ltd": "moml-large", "mixer": "moml-large-mixer", "spgsn": "moml-large-spgsn"}
+
+
+def adapters_improve(backbone: str, source: str, *column: str) -> list[Claim]:
     name, claims = SYSTEMS[backbone], []
     for adapter in ("FC", "GC"):
-        found, quoted = Comparison(study, f"{backbone}-{adapter.lower()}"), (f"{name}-{adapter}", name, *column)
-        claims.append(Claim(f"{adapter} adapters improve {name}", source, found, quoted, doubt))
+        found = Comparison(ON_BACKBONES[backbone], f"{backbone}-{adapter.lower()}")
+        quoted = (f"{name}-{adapter}", name, *column)
+        claims.append(Claim(f"Adapting {adapter} adapters improves {name}", source, found, quoted))
     return claims
 
 
-def in_table_2(text: str, row: str, control: str, beyond: str | None = None) -> Claim:
-    """`beyond` is the smaller network that the full one must beat, before a larger one can be said to add nothing."""
-    found, premise = Comparison("alien-ablation", row, control), Comparison("alien-ablation", "full", beyond)
-    theirs = {"width 32": "twice the width"}.get(row, row)
-    return Claim(text, "Table 2", found, (theirs, control), OUR_FORM, premise if beyond else None)
+def in_table_2(text: str, row: str, control: str) -> Claim:
+    return Claim(text, "Table 2", Comparison("alien-large-design", row, control), (row, control), NARROWER)
 
 
-MAML, MAML_QUOTED = Comparison("maml-ablation", "ltd + MAML"), ("baseline+MAML", "baseline", "LTD")
-MOML = MAML._replace(row="ltd-fc")
+ON_LTD, LATE, PROMPT = ON_BACKBONES["ltd"], "alien-large-late", "alien, trained with no latency"
+MOML = Comparison(ON_LTD, "ltd-fc")
 CLAIMS = {
     "MoML": [
-        *adapters_improve("ltd", "trial", NO_ADAPTERS, "Table 3", "CMU"),
-        *adapters_improve("mixer", "switched-off", TRAINED_LATE, "Table 1"),
-        *adapters_improve("spgsn", "switched-off", TRAINED_LATE, "Table 3", "CMU"),
-        Claim("Fast-MoML improves LTD (eq. 7 as printed)", "Fig. 5", Comparison("trial", "ltd-fast, eq. 7 as printed")),
-        Claim("FC's gain lasts", "Fig. 6", Comparison("along-stream", "ltd-fc, from 20 s"), doubt=TRAINED_LATE),
-        Claim("MAML improves LTD", "Table 4", MAML, MAML_QUOTED, TRAINED_LATE),
-        Claim("MAML is no better than MoML", "Table 4", MAML._replace(against="ltd-fc"), (), TRAINED_LATE, MOML),
+        *adapters_improve("ltd", "Table 3", "CMU"),
+        *adapters_improve("mixer", "Table 1"),
+        *adapters_improve("spgsn", "Table 3", "CMU"),
+        Claim("Fast-MoML improves LTD", "Fig. 5", Comparison(ON_LTD, "eq. 7 on coordinates")),
+        Claim("FC's gain lasts along a take", "Fig. 6", Comparison("moml-large-along", "ltd-fc, from 10 s")),
+        Claim("MAML improves LTD", "Table 4", Comparison(ON_LTD, "ltd + MAML"), ("baseline+MAML", "baseline", "LTD")),
+        Claim("MAML is no better than MoML", "Table 4", Comparison(ON_LTD, "ltd-fc + MAML"), beyond=MOML),
     ],
     "ALIEN": [
-        Claim("It beats LTD under latency", "Table 1", Comparison("latency-*", "alien"), ("ALIEN", "LTD")),
-        Claim("It beats LTD with no latency", "Table 3", Comparison("systems", "alien"), ("ALIEN", "LTD")),
-        Claim("It beats interpolation (at 380 ms)", "Fig. 2", Comparison("between-frames", "alien")),
+        Claim("It beats LTD under latency", "Table 1", Comparison(LATE, "alien"), ("ALIEN", "LTD")),
+        Claim("It beats SeS-GCN under latency", "Table 1", Comparison(LATE, "alien", "ses-gcn"), ("ALIEN", "SeS-GCN")),
+        Claim("It beats NeRMo under latency", "Fig. 3", Comparison(LATE, "alien", "nermo"), doubt=WEAK_RIVAL),
+        Claim("It beats LTD with no latency", "Table 3", Comparison("alien-large", PROMPT), ("ALIEN", "LTD")),
+        Claim("It beats interpolation (at 380 ms)", "Fig. 2", Comparison("alien-large-between", "alien")),
         in_table_2("Fourier features are crucial", "full", "no Fourier features"),
         in_table_2("Five layers beat one", "full", "depth 1"),
         in_table_2("Five layers beat three", "full", "depth 3"),
-        in_table_2("Seven layers add nothing", "depth 7", "full", beyond="depth 1"),
-        in_table_2("Twice the width adds nothing", "width 32", "full", beyond="width 8"),
+        in_table_2("Seven layers add nothing", "depth 7", "full"),
+        in_table_2("Twice the width adds nothing", "twice the width", "full"),
     ],
 }
 RELATED = {
+    "A frozen LTD that reads 20 frames, as many as MoML does": [Comparison(ON_LTD, "ltd, 20 frames")],
     **{
-        f"The shipped `{name}`": [Comparison(study, name) for study in ("seeds", "switched-off")]
-        for name in ("ltd-fc", "ltd-gc")
+        f"Eq. {number} as printed, with W on the left": [
+            Comparison(ON_LTD, f"{name}-left", control) for control in (None, name)
+        ]
+        for number, name in ((1, "ltd-fc"), (2, "ltd-gc"))
     },
-    "FC adapters, by the papers' CMU protocol": [
-        Comparison("trial-papers", "ltd-fc", control) for control in ("ltd", "ltd, original recipe")
+    "Eq. 7 as printed, where each joint is a node": [Comparison(ON_LTD, "ltd-fast, eq. 7 as printed")],
+    "Our Fast-MoML, which shrinks towards the trained head": [Comparison(ON_LTD, "ltd-fast")],
+    "ALIEN, against an LTD with about as much time to train": [
+        Comparison(LATE, "alien", "ltd-sliced, three times the steps"),
+        Comparison("alien-large", PROMPT, "ltd, three times the steps"),
     ],
-    "FC adapters, with Algorithm 1 as printed": [Comparison("trial", "ltd-fc, Algorithm 1 as printed")],
-    "Our Fast-MoML, which shrinks towards the trained head": [Comparison("trial", "ltd-fast")],
-    "The shipped `alien`, with no latency": [Comparison("seeds", "alien", name) for name in ("ltd-sliced", "ltd")],
-    "ALIEN, by the papers' CMU protocol": [Comparison(study, "alien") for study in ("trial-papers", "systems-papers")],
+    "ALIEN with no latency, when both train for longer": [
+        Comparison(s, "alien") for s in ("systems", "systems-papers")
+    ],
+    "ALIEN with its output multiplied by time": [Comparison("alien-large-design", "multiplied by time")],
 }
 
 
@@ -197,6 +210,25 @@ def related() -> str:
 # The other blocks of docs/results.md.
 
 
+def adapters() -> str:
+    """Where MoML's gain over a plain backbone comes from."""
+    rows = []
+    for (backbone, study), adapter in product(ON_BACKBONES.items(), ("fc", "gc")):
+        table, name = as_the_papers_measure(study), f"{backbone}-{adapter}"
+        error = mean_cell([each.share(400) for each in table.seeds(name)], 3)
+        pairs = (name, backbone), (table.control_of(name), backbone), (name, f"{name}, switched off")
+        rows.append([f"`{name}`", error, *(table.gain_cell(*pair) for pair in pairs)])
+    gains = ["MoML, over the backbone", "the adapters alone, over the backbone", "MoML, over itself switched off"]
+    return markdown(["model", "error", *gains], rows)
+
+
+def suspects() -> str:
+    table = Table.shipped("moml-suspects")
+    gains = {label: [table.gain_cell(label), control] for label, control in table.controls.items()}
+    rows = [[label, mm(table[label]), *gains.get(label, ["", ""])] for label in table]
+    return markdown(["model", "mm at 400 ms", "gain", "against"], rows)
+
+
 def paper_size() -> str:
     table = Table.shipped("paper-size")
     return (
@@ -217,6 +249,14 @@ def every_system() -> str:
     return (
         f"{markdown(header, rows)}\n\nOn `cmu-stream`, holding still scores {mm(stream['zero-velocity'])}. `linear`,"
         f" one matrix, scores {mm(simple['linear'])} after {sum(simple.steps('linear')):,} steps (`baselines`)."
+    )
+
+
+def nermo() -> str:
+    table = Table.shipped("nermo")
+    return (
+        f"On `cmu-papers`, after {sum(table.steps('nermo')):,} steps each, `nermo` scores {mm(table['nermo'])} mm and"
+        f" `linear` {mm(table['linear'])}. NeRMo's published figure is {published_means(table)['NeRMo']:.1f}."
     )
 
 
@@ -462,8 +502,11 @@ BLOCKS: dict[str, Callable[[], str]] = {
     "hardware": lambda: f"Hardware: {Table.shipped('test').hardware}.",
     "claims": claims,
     "related": related,
+    "adapters": adapters,
     "paper-size": paper_size,
+    "suspects": suspects,
     "every-system": every_system,
+    "nermo": nermo,
     "room": room_errors,
     "room-faults": room_faults,
     "room-quality": room_quality,

@@ -12,6 +12,7 @@ from moml_lite.benchmarking.compare import describe, is_centred
 from moml_lite.benchmarking.memory_controls import untrained_kernel
 from moml_lite.benchmarking.studies import STORED, SYSTEMS, is_shipped, untrained_adapters, untrained_ridge
 from moml_lite.benchmarking.table import RESULTS
+from moml_lite.benchmarking.trials import BEST_INNER_RATE
 from scripts import write_results
 from scripts.write_results import CLAIMS, Claim, Comparison, claim_row, verdict, verdict_on_no_gain
 
@@ -106,12 +107,12 @@ def test_a_doubt_overrules_even_a_clear_gain():
 
 def test_maml_cannot_be_told_from_moml_while_neither_gains():
     (claim,) = (claim for claim in CLAIMS["MoML"] if claim.beyond)
-    assert claim_row("MoML", claim._replace(doubt=""))[-1] == "inconclusive"
+    assert claim_row("MoML", claim)[-1] == "inconclusive"
 
 
 def test_a_gain_is_judged_by_its_interval_or_else_by_the_worst_and_best_person():
-    labs, few = Table.shipped("switched-off").around_pelvis(), Table.shipped("test")
-    assert Comparison("switched-off", "ltd-gc").gain() == pytest.approx(labs.gain("ltd-gc"))
+    labs, few = Table.shipped("moml-large").around_pelvis(), Table.shipped("test")
+    assert Comparison("moml-large", "ltd-gc").gain() == pytest.approx(labs.gain_between(*labs.pair("ltd-gc")))
     each = few["alien"].gain_by_group(few["ltd"], 400).values()
     assert Comparison("test", "alien", "ltd").gain()[1:] == pytest.approx((min(each), max(each)))
 
@@ -120,20 +121,58 @@ def test_the_results_pages_answers_follow_from_its_tables():
     labs, systems = Table.shipped("five-labs"), Table.shipped("systems")
     for table in (labs, labs.around_pelvis()):
         assert min(table.first_seeds(), key=lambda label: table.pooled(label).share(400)) == "room-large-memory"
-    verdicts = [claim_row(paper, claim)[-1] for paper, claims in CLAIMS.items() for claim in claims]
-    assert not any("held" in each for each in verdicts)
-    assert sum("inconclusive" in each for each in verdicts) > len(verdicts) / 2
     frozen, adapted = ([systems[name + ending].mpjpe(400) for name in SYSTEMS] for ending in ("", "-memory"))
     assert max(adapted) < min(frozen) and max(frozen) < Table.shipped("baselines")["linear"].mpjpe(400)
+    assert 0 <= Table.shipped("nermo").gain("nermo")[0] < write_results.NEGLIGIBLE
 
 
-def test_the_results_page_explains_each_doubt_and_says_which_studies_are_not_stored():
-    page = (write_results.ROOT / "docs/results.md").read_text(encoding="utf-8")
+def test_every_claim_has_an_interval_over_people():
+    for claim in (claim for claims in CLAIMS.values() for claim in claims):
+        table = claim.found.table()
+        gain = table.gain_between(*table.pair(claim.found.row, claim.found.against))
+        assert table.redrawn == "people" and np.isfinite(gain).all(), claim.text
+
+
+def test_what_the_results_page_says_of_moml_follows_from_its_tables():
+    def gain(row, control=None):
+        return Comparison("moml-large", row, control).gain()[0]
+
+    assert not any("held" in claim_row("MoML", claim)[-1] for claim in CLAIMS["MoML"])
+    for name in ("ltd-fc", "ltd-gc"):
+        assert gain(f"{name}, no inner step") > 2 * gain(name) and gain(name, f"{name}, switched off") > gain(name)
+    assert gain("ltd-fc", "ltd-fc-left") > write_results.NEGLIGIBLE > abs(gain("ltd-gc", "ltd-gc-left"))
+    adapting = {claim.found.row: claim.found.gain()[0] for claim in CLAIMS["MoML"] if "Adapting" in claim.text}
+    assert len(adapting) == 6 and all(each < (1 if "ltd" in row else 0) for row, each in adapting.items())
+    suspects = Table.shipped("moml-suspects")
+    assert suspects["ltd-gc"].mpjpe(400) < suspects["ltd"].mpjpe(400)
+    rates = [label for label in suspects if label.startswith("inner rate") or label == "ltd-gc"]
+    assert min(rates, key=lambda label: suspects[label].mpjpe(400)) == f"inner rate {BEST_INNER_RATE}"
+
+
+def test_what_the_results_page_says_of_alien_follows_from_its_tables():
+    for found in (claim.found for claim in CLAIMS["ALIEN"] if "beats LTD" in claim.text):
+        longer = found._replace(against=f"{found.table().control_of(found.row)}, three times the steps")
+        assert "held" in verdict(found.gain(), None) and longer.gain()[0] < found.gain()[0] / 2
+
+
+def test_the_short_trials_gain_most_where_people_hardly_move():
+    def by_lab(study, row):
+        labs = Comparison(study, row).table()
+        return {lab: labs.of_lab(lab).gain_between(*labs.of_lab(lab).pair(row, "ltd"), 400)[0] for lab in labs.labs}
+
+    for study, row in (("moml-large", "ltd-fc, no inner step"), ("alien-large", write_results.PROMPT)):
+        gains = by_lab(study, row)
+        assert max(gains, key=gains.get) == "reactidle"
+    assert sorted(by_lab("moml-large", "ltd-fc").values())[-2] < 3
+    assert Comparison("moml-large", "ltd").table().pooled("ltd").of_lab("reactidle").share(400) > 1
+
+
+def test_the_docs_explain_each_doubt_and_say_which_studies_are_not_stored():
+    results, manual = ((write_results.ROOT / f"docs/{name}.md").read_text("utf-8") for name in ("results", "benchmark"))
     doubts = {claim.doubt for claims in CLAIMS.values() for claim in claims} - {""}
-    assert set(re.findall(r"^- \*\*\((\w)\)", page, re.MULTILINE)) == doubts
-    section = page.partition("### Studies with no stored result")[2].partition("\n#")[0]
-    named = set(re.findall(r"`([\w-]+)`", section)) - set(ml.checkpoints())
-    assert named and named <= STUDIES.keys() - set(STORED)
+    assert set(re.findall(r"^- \*\*\((\w)\)", results, re.MULTILINE)) == doubts
+    paragraph = manual.partition("have no stored result")[2].partition("\n\n")[0]
+    assert set(re.findall(r"`([\w-]+)` \(", paragraph)) == STUDIES.keys() - set(STORED)
 
 
 def test_the_five_labs_blocks_show_rows_with_one_seed_beside_rows_with_three():
@@ -168,7 +207,7 @@ def test_steps_are_those_of_the_weights_that_were_scored():
 
 
 def test_every_adapted_model_was_given_as_many_steps_as_its_control():
-    for name in ("test", "maml-ablation", "alien-ablation", "baselines", "trial", "trial-papers", "one-change"):
+    for name in ("test", "maml-ablation", "moml-large", "baselines", "trial", "trial-papers", "one-change"):
         table = Table.shipped(name)
         steps = {label: facts["recipe"].get("steps") for label, facts in table.models.items()}
         staged = ("memory", "room", "original")
