@@ -43,10 +43,12 @@ def test_every_stored_table_fits_an_article(size, faults_of):
 
 def test_a_stored_rows_errors_and_gain_stay_side_by_side():
     for table in map(Table.shipped, STORED):
-        headers = [part.splitlines()[1] for part in table.latex().split("toprule")[1:]]
+        latex = table.latex()
+        headers = [part.splitlines()[1] for part in latex.split("toprule")[1:]]
         apart = [header for header in headers if header != headers[0]]
         assert all(header.count(" & ") == 1 and "room" in header for header in apart), table.study
         assert ("gain" in headers[0]) == bool(table.controls)
+        assert latex.count(" \\\\\n") == (len(table.cells()) - 1) * len(set(headers)) + len(headers), table.study
 
 
 def test_a_table_that_is_too_wide_or_has_an_unknown_sign_would_be_noticed(faults_of):
