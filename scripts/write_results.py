@@ -63,11 +63,9 @@ class Comparison(NamedTuple):
         return as_the_papers_measure(self.study)
 
     def gain(self) -> Gain:
-        """With its interval over people; or if they are too few, between the gains of the worst and the best person."""
+        """With its interval over people, which every claim's study must have enough of."""
         table = self.table()
-        ours, control = table.pair(self.row, self.against)
-        gain, each = table.gain_between(ours, control), ours.gain_by_group(control, table.gain_ms).values()
-        return (gain[0], min(each), max(each)) if np.isnan(gain[1]) else gain
+        return table.gain_between(*table.pair(self.row, self.against))
 
     def cells(self) -> list[str]:
         """The control, the gain, and the study with its number of seeds."""

@@ -100,8 +100,9 @@ def test_no_difference_is_a_finding_only_where_there_was_a_gain_to_match(gain, p
 
 
 def test_a_doubt_overrules_even_a_clear_gain():
-    claim = Claim("Memory helps", "Table 1", Comparison("seeds", "ltd-memory"))
-    assert claim_row("MoML", claim)[2:] == ["ltd", "+11.0% (4 of 4)", "`seeds`, 3 seeds", "held"]
+    claim = Claim("Adapters help", "Table 1", Comparison("moml-large", "ltd-fc", "ltd"))
+    control, gain, *rest = claim_row("MoML", claim)[2:]
+    assert (control, gain[:6], rest) == ("ltd", "+4.9% ", ["`moml-large`, 3 seeds", "held"])
     assert claim_row("MoML", claim._replace(doubt="a"))[-1] == "inconclusive (a)"
 
 
@@ -110,11 +111,9 @@ def test_maml_cannot_be_told_from_moml_while_neither_gains():
     assert claim_row("MoML", claim)[-1] == "inconclusive"
 
 
-def test_a_gain_is_judged_by_its_interval_or_else_by_the_worst_and_best_person():
-    labs, few = Table.shipped("moml-large").around_pelvis(), Table.shipped("test")
+def test_a_claim_is_judged_around_the_pelvis():
+    labs = Table.shipped("moml-large").around_pelvis()
     assert Comparison("moml-large", "ltd-gc").gain() == pytest.approx(labs.gain_between(*labs.pair("ltd-gc")))
-    each = few["alien"].gain_by_group(few["ltd"], 400).values()
-    assert Comparison("test", "alien", "ltd").gain()[1:] == pytest.approx((min(each), max(each)))
 
 
 def test_the_results_pages_answers_follow_from_its_tables():
@@ -128,9 +127,7 @@ def test_the_results_pages_answers_follow_from_its_tables():
 
 def test_every_claim_has_an_interval_over_people():
     for claim in (claim for claims in CLAIMS.values() for claim in claims):
-        table = claim.found.table()
-        gain = table.gain_between(*table.pair(claim.found.row, claim.found.against))
-        assert table.redrawn == "people" and np.isfinite(gain).all(), claim.text
+        assert claim.found.table().redrawn == "people" and np.isfinite(claim.found.gain()).all(), claim.text
 
 
 def test_what_the_results_page_says_of_moml_follows_from_its_tables():
