@@ -386,6 +386,25 @@ def stream_risks() -> str:
     return markdown(["data", "model", "worst person", "first 5 s", "2 s after the person changes"], rows)
 
 
+META_TRAINED = {
+    "MoML's stream form": Comparison("forms-large", "room-large-moml"),
+    "Fast-MoML's stream form": Comparison("forms-large", "room-large-fast"),
+    "memory": Comparison("five-labs", DEFAULT),
+}
+
+
+def meta_training() -> str:
+    """Each way of learning from the stream around `room-large`, against its own inner loop before meta-training."""
+    rows = []
+    for title, found in META_TRAINED.items():
+        room, before = Table.shipped(found.study), f"{found.row}, not meta-trained"
+        shares = [number_cell(room.pooled(label).share(400), 3) for label in (before, found.row)]
+        _, around_pelvis, study = found._replace(against=before).cells()
+        rows.append([title, *shares, room.gain_cell(found.row, before), around_pelvis, study])
+    header = ["`room-large` with", "not meta-trained", "meta-trained", "gain", "gain around the pelvis", "study"]
+    return markdown(header, rows)
+
+
 def fine_tuned() -> str:
     tables = {"in the room": Table.shipped("room-tuned"), "around the pelvis": Table.shipped("room-tuned-pelvis")}
     rows, controls = [], tables["in the room"].controls
@@ -510,6 +529,7 @@ BLOCKS: dict[str, Callable[[], str]] = {
     "room-quality": room_quality,
     "stream-gains": stream_gains,
     "stream-risks": stream_risks,
+    "meta-training": meta_training,
     "fine-tuned": fine_tuned,
 }
 

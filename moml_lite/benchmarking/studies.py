@@ -319,7 +319,7 @@ STUDIES = {
     study.name: study
     for study in (*SHIPPED_STUDIES, *ROOM_STUDIES, *TRIALS, *LARGER_TRIALS, *SYSTEM_STUDIES, *OTHER_STUDIES)
 }
-UNSTORED = ("five-labs-choice", "forms-large", "chico")
+UNSTORED = ("five-labs-choice", "chico")
 STORED = [name for name in STUDIES if name not in UNSTORED]
 """Those whose results the project keeps. CHICO cannot be downloaded."""
 

@@ -164,6 +164,23 @@ def test_the_short_trials_gain_most_where_people_hardly_move():
     assert Comparison("moml-large", "ltd").table().pooled("ltd").of_lab("reactidle").share(400) > 1
 
 
+def test_what_the_manual_says_of_meta_training_follows_from_its_table():
+    def gains(found):
+        before = f"{found.row}, not meta-trained"
+        return [
+            table.gain_between(*table.pair(found.row, before))[0]
+            for table in (Table.shipped(found.study), found.table())
+        ]
+
+    *forms, memory = map(gains, write_results.META_TRAINED.values())
+    assert np.min(forms) > 0 and np.max(forms) < 1 and memory == pytest.approx([4, 4], abs=0.55)
+
+    ours, labs = Table.shipped("forms-large"), Table.shipped("five-labs")
+    here, there = "room-large-moml, not meta-trained", "room-large with StreamMoML, not meta-trained"
+    assert ours.models[here]["weights"] == labs.models[there]["weights"]
+    assert abs(ours[here].gain(labs[there], 400)[0]) == pytest.approx(0.3, abs=0.05)
+
+
 def test_the_docs_explain_each_doubt_and_say_which_studies_are_not_stored():
     results, manual = ((write_results.ROOT / f"docs/{name}.md").read_text("utf-8") for name in ("results", "benchmark"))
     doubts = {claim.doubt for claims in CLAIMS.values() for claim in claims} - {""}

@@ -24,3 +24,8 @@ on_cmu, on_kinect = torch.tensor(found).T
 assert (on_kinect[:2] - Table.shipped("room-tuned").gain("room, fine-tuned", 400)[0]).abs().max() < 3
 assert on_cmu[:3].min() > 3 and on_kinect[:3].min() > 20 and on_cmu.argmax() == on_kinect.argmax() == 2
 assert max(on_cmu[3:].max(), on_kinect[3:].max()) < 5
+
+# after: forms, labs = Table.shipped("forms-large"), Table.shipped("five-labs")
+for name in ["room-large-moml", "room-large-fast"]:
+    assert forms.gain(name)[0] < 1 and forms.gain(f"{name}, not meta-trained")[0] > 10
+assert labs.gain_between(*labs.pair("room-large-memory", "room-large-memory, not meta-trained"))[1] > 3
