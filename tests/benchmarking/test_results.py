@@ -25,7 +25,7 @@ def sweep(data_root, tmp_path_factory):
     return Sweep(tmp_path_factory.mktemp("runs"), finished_only=True)
 
 
-@pytest.mark.parametrize("name", ["test", "latency-5", "between-frames"])
+@pytest.mark.parametrize("name", ["test", "latency-5", "between-frames", "room-still-10"])
 def test_the_shipped_checkpoints_give_the_stored_results(name, sweep):
     now, stored = sweep.run(name), Table.shipped(name)
     assert list(now) == list(stored)
