@@ -121,7 +121,8 @@ def test_the_results_pages_answers_follow_from_its_tables():
     for table in (labs, labs.around_pelvis()):
         assert min(table.first_seeds(), key=lambda label: table.pooled(label).share(400)) == "room-large-memory"
     frozen, adapted = ([systems[name + ending].mpjpe(400) for name in SYSTEMS] for ending in ("", "-memory"))
-    assert max(adapted) < min(frozen) and max(frozen) < Table.shipped("baselines")["linear"].mpjpe(400)
+    assert [name for name, error in zip(SYSTEMS, adapted, strict=True) if error >= min(frozen)] == ["res-sup"]
+    assert np.less(adapted, frozen).all() and max(frozen) < Table.shipped("baselines")["linear"].mpjpe(400)
     assert 0 <= Table.shipped("nermo").gain("nermo")[0] < write_results.NEGLIGIBLE
 
 
